@@ -1,0 +1,66 @@
+"""Fixtures for what a plain checkout lacks. Each one skips visibly, unless BERM_TEST_NO_SKIP forbids that."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("berm", derandomize=True, deadline=None, database=None)
+settings.load_profile("berm")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("BERM_TEST_NO_SKIP"):
+        report.outcome = "failed"
+        report.longrepr = f"BERM_TEST_NO_SKIP allows no skip: {report.longrepr}"
+    return report
+
+
+def peer(name):
+    # Without the mirror that tools/lab/peers configures, a peer would contact a registry.
+    if not (shutil.which(name) and os.environ.get("BERM_TEST_PEERS")):
+        pytest.skip(f'needs {name}: eval "$(tools/lab/peers)"')
+    return shutil.which(name)
+
+
+@pytest.fixture(scope="session")
+def tofu():
+    return peer("tofu")
+
+
+@pytest.fixture(scope="session")
+def terraform():
+    return peer("terraform")
+
+
+@pytest.fixture(scope="session")
+def openstack_command():
+    return shutil.which("openstack") or pytest.skip("needs the openstack command on PATH")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder that holds the Go providers' schemas."""
+    folder = ROOT.parent / "shared" / "reference"
+    return folder if folder.is_dir() else pytest.skip("needs ../shared/reference")
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """OS_* variables of the running lab, by user: `lab["demo"]` and `lab["admin"]`."""
+    if not os.environ.get("BERM_TEST_LAB"):
+        pytest.skip("needs the lab: tools/lab/openstack up, then BERM_TEST_LAB=1")
+
+    def variables(user):
+        exports = subprocess.check_output([ROOT / "tools/lab/openstack", "env", user], text=True)
+        return dict(word.split("=", 1) for word in shlex.split(exports) if word != "export")
+
+    return {user: variables(user) for user in ("demo", "admin")}
