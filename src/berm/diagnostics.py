@@ -1,0 +1,113 @@
+"""Messages for the user, tied to the place in a file that caused them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+from msgspec import Struct, structs
+
+
+class Source:
+    """The text of one file. Lines are only counted when a message needs them."""
+
+    def __init__(self, filename: str, text: str) -> None:
+        self.filename = filename
+        self.text = text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of a character offset, both counted from 1."""
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+
+class Range(Struct, frozen=True, gc=False):
+    """Character offsets into a source; `end` is exclusive."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.position(self.start)[0]
+
+    def __str__(self) -> str:
+        line, column = self.source.position(self.start)
+        end_line, end_column = self.source.position(self.end)
+        end = end_column if end_line == line else f"{end_line},{end_column}"
+        return f"{self.source.filename}:{line},{column}-{end}"
+
+
+class Diagnostic(Struct, frozen=True):
+    severity: Literal["error", "warning"]
+    summary: str
+    detail: str = ""
+    range: Range | None = None
+    # A provider knows no files: it names the argument at fault, and the engine finds the range.
+    path: tuple[str | int, ...] = ()
+    address: str = ""
+    # What the failing expression referred to, such as ("var.size", 'is "big"'). Never a sensitive value.
+    values: tuple[tuple[str, str], ...] = ()
+
+    def at(self, range: Range | None, address: str = "") -> "Diagnostic":
+        """Adds a place and an address where this message has none."""
+        return structs.replace(self, range=self.range or range, address=self.address or address)
+
+    def __str__(self) -> str:
+        return ": ".join(str(part) for part in (self.range, self.summary, self.detail) if part)
+
+
+class BermError(Exception):
+    """Any failure that the user can act on."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def error(summary: str, detail: str = "", range: Range | None = None, path: tuple[str | int, ...] = ()) -> Diagnostic:
+    return Diagnostic("error", summary, detail, range, path)
+
+
+def warning(summary: str, detail: str = "", range: Range | None = None, path: tuple[str | int, ...] = ()) -> Diagnostic:
+    return Diagnostic("warning", summary, detail, range, path)
+
+
+def failure(summary: str, detail: str = "", range: Range | None = None, path: tuple[str | int, ...] = ()) -> BermError:
+    """One error, ready to raise."""
+    return BermError(error(summary, detail, range, path))
+
+
+def has_errors(diagnostics: Iterable[Diagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
+
+
+def raise_errors(diagnostics: list[Diagnostic]) -> None:
+    """Raises all of the messages, warnings included, if any of them is an error."""
+    if has_errors(diagnostics):
+        raise BermError(*diagnostics)
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A sentence to append to a detail, with its leading space; empty when nothing is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, list(candidates), n=1, cutoff=0.7)
+    return f' Did you mean "{close[0]}"?' if close else ""

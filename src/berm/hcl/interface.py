@@ -1,0 +1,111 @@
+"""What the rest of berm sees of HCL, whether a file is written in the native syntax or in JSON."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from msgspec import Struct
+
+from berm.diagnostics import Range
+from berm.values import Value
+
+
+class Step(Struct, frozen=True, gc=False):
+    """`.name`, or an index whose key is a literal."""
+
+    key: Value
+    is_attribute: bool
+    range: Range
+
+
+class Traversal(Struct, frozen=True):
+    """A name and the constant steps after it, such as `var.zones[0].name`."""
+
+    root: str
+    steps: tuple[Step, ...]
+    range: Range
+
+
+class FunctionError(Exception):
+    """A call failed. `argument` is the index of the argument at fault, if one is."""
+
+    def __init__(self, message: str, argument: int | None = None) -> None:
+        super().__init__(message)
+        self.argument = argument
+
+
+class Function(Protocol):
+    """The evaluator checks the number of arguments. The function converts them, and handles unknowns and marks."""
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """The parameters that every call must give."""
+
+    @property
+    def variadic_name(self) -> str | None: ...
+
+    @property
+    def pure(self) -> bool:
+        """False if two equal calls may differ, as with `uuid()`."""
+
+    def call(self, arguments: list[Value]) -> Value: ...
+
+
+class Scope(Protocol):
+    """Gives meaning to the names in expressions. What a name resolves to never changes."""
+
+    # Results of costly subexpressions that use none of `Context.names`, by `id` of the node. This is what keeps
+    # `element(a.b.*.id, count.index)` linear over all instances.
+    memo: dict[int, Value]
+
+    def resolve(self, traversal: Traversal) -> tuple[Value, int]:
+        """The value that a traversal starts from, and how many of its steps were used to name it."""
+
+    def function(self, name: str) -> Function | None: ...
+
+    def function_names(self) -> Iterable[str]: ...
+
+
+class Context(Struct):
+    scope: Scope
+    # Names that differ between evaluations in one scope: `count`, `each`, `self` and iterators. They hide the scope's.
+    names: Mapping[str, Value] = {}
+
+
+class Expression(Struct):
+    range: Range
+
+    def evaluate(self, context: Context) -> Value:
+        """Raises `BermError`."""
+        raise NotImplementedError
+
+    def traversals(self) -> Iterable[Traversal]:
+        """Everything that the expression refers to, other than its own iterators."""
+        raise NotImplementedError
+
+
+class Attribute(Struct):
+    name: str
+    expression: Expression
+    name_range: Range
+
+
+class Block(Struct):
+    type: str
+    labels: tuple[str, ...]
+    body: "Body"
+    range: Range  # the header: type and labels
+    label_ranges: tuple[Range, ...]
+
+
+class Content(Struct):
+    attributes: dict[str, Attribute]
+    blocks: list[Block]
+
+
+class Body(ABC):
+    range: Range  # where a missing argument is reported
+
+    @abstractmethod
+    def content(self, block_labels: Mapping[str, int]) -> Content:
+        """All of the body, expected or not. JSON must be told which names are blocks, with how many labels."""

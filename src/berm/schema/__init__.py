@@ -1,0 +1,3 @@
+"""Provider schemas, and the values that follow them."""
+
+from berm.schema.model import AttributeSchema, BlockSchema, Nested, Nesting, Schema

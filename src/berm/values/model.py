@@ -1,0 +1,153 @@
+"""What a value is. Values are never changed once built, so a container caches what it learns about itself."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import TypeAlias, TypeGuard
+from unicodedata import normalize
+
+from msgspec import Struct
+
+from berm.values.numbers import Number
+from berm.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type, list_of, map_of, object_of, set_of, tuple_of
+
+
+class Null(Struct, frozen=True):
+    """Null keeps a type, because types show in conversions, outputs and stored state."""
+
+    type: Type = DYNAMIC
+
+
+class Unknown(Struct, frozen=True):
+    """Known only after apply. The other fields are what is certain already."""
+
+    type: Type = DYNAMIC
+    not_null: bool = False
+    prefix: str = ""
+    min_length: int = 0
+    max_length: int | None = None
+    lower: tuple[Number, bool] | None = None  # the bound, and whether it is included
+    upper: tuple[Number, bool] | None = None
+
+
+class Marked(Struct, frozen=True):
+    """Never directly holds another `Marked`, and never sits inside a `Set`."""
+
+    value: "Value"
+    marks: frozenset[str]
+
+
+class Sequence(tuple["Value", ...]):
+    """A tuple, list or set."""
+
+    known_type: Type | None = None
+    known_traits: int | None = None
+
+
+class Tuple(Sequence):
+    pass
+
+
+class List(Sequence):
+    element_type: Type
+
+    def __new__(cls, elements: Iterable["Value"], element_type: Type) -> "List":
+        self = tuple.__new__(cls, elements)
+        self.element_type = element_type
+        return self
+
+
+class Set(Sequence):
+    """Build one with `make_set`, which orders the elements and drops repeats."""
+
+    element_type: Type
+
+
+class Keyed(dict[str, "Value"]):
+    """An object or map. The language iterates in key order, which the dict does not keep: use `entries`."""
+
+    known_type: Type | None = None
+    known_traits: int | None = None
+
+
+class Object(Keyed):
+    pass
+
+
+class Map(Keyed):
+    def __init__(self, elements: Mapping[str, "Value"], element_type: Type) -> None:
+        dict.__init__(self, elements)
+        self.element_type = element_type
+
+
+Value: TypeAlias = str | bool | int | Fraction | float | Null | Unknown | Marked | Sequence | Keyed
+
+NULL = Null()
+UNKNOWN = Unknown()
+
+HAS_UNKNOWN = 1
+HAS_MARKS = 2
+
+_PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL, int: NUMBER, Fraction: NUMBER, float: NUMBER}
+
+
+def text(string: str) -> str:
+    """Strings are NFC. Whatever makes a new one from outside text or by joining passes it through here."""
+    return string if string.isascii() else normalize("NFC", string)
+
+
+def is_number(value: Value) -> TypeGuard[Number]:
+    return _PRIMITIVE_TYPES.get(type(value)) is NUMBER
+
+
+def type_of(value: Value) -> Type:
+    primitive = _PRIMITIVE_TYPES.get(type(value))
+    if primitive:
+        return primitive
+    if isinstance(value, (Null, Unknown)):
+        return value.type
+    if isinstance(value, Marked):
+        return type_of(value.value)
+    assert isinstance(value, (Sequence, Keyed)), value
+    if value.known_type is None:
+        value.known_type = _container_type(value)
+    return value.known_type
+
+
+def _container_type(value: Sequence | Keyed) -> Type:
+    if isinstance(value, Map):
+        return map_of(value.element_type)
+    if isinstance(value, Keyed):
+        return object_of({name: type_of(attribute) for name, attribute in value.items()})
+    if isinstance(value, List):
+        return list_of(value.element_type)
+    if isinstance(value, Set):
+        return set_of(value.element_type)
+    return tuple_of(map(type_of, value))
+
+
+def traits(value: Value) -> int:
+    """`HAS_UNKNOWN` and `HAS_MARKS`, at any depth. Asking again about a container costs nothing."""
+    if isinstance(value, (Keyed, Sequence)):
+        found = value.known_traits
+        if found is None:
+            found = 0
+            for element in value.values() if isinstance(value, Keyed) else value:
+                if type(element) is not str and type(element) is not Null:
+                    found |= traits(element)
+            value.known_traits = found
+        return found
+    if type(value) is Unknown:
+        return HAS_UNKNOWN
+    return HAS_MARKS | traits(value.value) if type(value) is Marked else 0
+
+
+def is_known(value: Value) -> bool:
+    """Whether no part of the value is unknown."""
+    return not traits(value) & HAS_UNKNOWN
+
+
+def entries(value: Sequence | Keyed) -> Iterable[tuple[Value, Value]]:
+    """Keys and elements, as a `for` expression sees them."""
+    if isinstance(value, Keyed):
+        return sorted(value.items())
+    return zip(value, value, strict=True) if isinstance(value, Set) else enumerate(value)

@@ -1,0 +1,82 @@
+"""Numbers that round and print as the peers' 512-bit binary floats do.
+
+A whole number is an `int`, any other a `Fraction`. `float` stands only for the two infinities.
+"""
+
+import math
+import re
+from bisect import bisect_left
+from decimal import Context, Decimal
+from fractions import Fraction
+
+Number = int | Fraction | float
+
+PRECISION = 512
+MAX_DECIMAL_EXPONENT = 4000
+_MAX_BINARY_EXPONENT = math.ceil(MAX_DECIMAL_EXPONENT * math.log2(10))
+_EXACT = 1 << PRECISION
+_MOST_DIGITS = 157  # enough to tell any two 512-bit mantissas apart
+_SYNTAX = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:([eEpP])([+-]?[0-9]+))?|[+-]?[iI]nf")
+
+
+class NumberRangeError(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"a number's size must lie between 1e-{MAX_DECIMAL_EXPONENT} and 1e{MAX_DECIMAL_EXPONENT}")
+
+
+def round_number(exact: Number) -> Number:
+    """Every arithmetic result goes through here. A finite `float` is taken at its shortest decimal form."""
+    if isinstance(exact, float):
+        if math.isnan(exact):
+            raise ValueError("the result is not a number")
+        return exact if math.isinf(exact) else parse_number(repr(exact))
+    numerator, denominator = exact.numerator, exact.denominator
+    if denominator == 1 and -_EXACT <= numerator <= _EXACT:
+        return numerator
+    exponent = numerator.bit_length() - denominator.bit_length()
+    if abs(exponent) > _MAX_BINARY_EXPONENT:
+        raise NumberRangeError
+    if abs(Fraction(exact)) >= Fraction(2) ** exponent:
+        exponent += 1
+    unit = Fraction(2) ** (exponent - PRECISION)
+    rounded = round(exact / unit) * unit
+    return rounded.numerator if rounded.denominator == 1 else rounded
+
+
+def parse_number(text: str) -> Number:
+    if len(text) < 100 and text.isascii() and text.isdigit():
+        return int(text)
+    match = _SYNTAX.fullmatch(text)
+    if not match:
+        raise ValueError("a number is required")
+    mantissa, marker, exponent = match.groups()
+    if mantissa is None:
+        return float(text)
+    if len(text) > 3 * MAX_DECIMAL_EXPONENT or (marker and abs(Decimal(exponent)) > _MAX_BINARY_EXPONENT):
+        raise NumberRangeError
+    scale = Fraction(10 if marker in "eE" else 2) ** int(Decimal(exponent)) if marker else 1
+    return round_number(Fraction(Decimal(mantissa)) * scale)
+
+
+def format_number(number: Number) -> str:
+    """The shortest decimal, without an exponent, that reads back as this number."""
+    if isinstance(number, float):
+        return "+Inf" if number > 0 else "-Inf"
+    if isinstance(number, int) and -_EXACT <= number <= _EXACT:
+        return str(number)
+
+    def reads_back(digits: int) -> bool:
+        return round_number(Fraction(to_decimal(number, digits))) == number
+
+    digits = 17 if reads_back(17) else bisect_left(range(_MOST_DIGITS), True, lo=18, key=reads_back)
+    return format(to_decimal(number, digits), "f")
+
+
+def to_decimal(number: int | Fraction, digits: int) -> Decimal:
+    """Rounds to significant digits, and drops trailing zeros."""
+    context = Context(prec=digits)
+    return context.normalize(context.divide(Decimal(number.numerator), Decimal(number.denominator)))
+
+
+def numbers_equal(a: Number, b: Number) -> bool:
+    return a == b or (type(a) is Fraction and type(b) is Fraction and format_number(a) == format_number(b))
