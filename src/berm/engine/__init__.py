@@ -1,0 +1,1 @@
+"""Evaluates a configuration, plans, and applies."""

@@ -1,0 +1,37 @@
+"""What a run reports while it works."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from berm.diagnostics import Diagnostic
+from berm.state.model import Slot
+
+Activity = Literal["refresh", "read", "import", "create", "update", "delete", "forget"]
+
+
+class Progress(Struct, frozen=True):
+    """A provider call on one object. "running" comes every ten seconds for those that take longer."""
+
+    activity: Activity
+    stage: Literal["started", "running", "done", "failed"]
+    slot: Slot
+    id: str = ""  # empty if unknown or sensitive
+    seconds: float = 0.0
+
+
+class Provisioning(Struct, frozen=True):
+    stage: Literal["started", "output", "done", "failed"]
+    slot: Slot
+    provisioner: str
+    line: str = ""
+
+
+class WaitingForLock(Struct, frozen=True):
+    pass
+
+
+# A diagnostic comes as an event when it belongs to no result, as when a journal is recovered.
+Event = Progress | Provisioning | WaitingForLock | Diagnostic
+Listener = Callable[[Event], None]

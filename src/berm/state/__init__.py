@@ -1,0 +1,1 @@
+"""State: its format, its lock and its journal."""
