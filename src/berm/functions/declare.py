@@ -1,0 +1,218 @@
+"""Declaring a function. Conversion, nulls, unknowns and marks are handled here, so that bodies see plain values."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from msgspec import Struct, structs
+
+from berm.hcl.interface import FunctionError
+from berm.values import (
+    DYNAMIC,
+    NO_MARKS,
+    STRING,
+    ConversionError,
+    List,
+    ListType,
+    Marked,
+    Marks,
+    Null,
+    Number,
+    Set,
+    Type,
+    Unknown,
+    Value,
+    convert,
+    is_known,
+    list_of,
+    mark,
+    text,
+    type_of,
+    unmark,
+    unmark_deep,
+)
+from berm.values.numbers import NumberRangeError
+
+# What a parameter lets through to the body.
+NULLS = 1
+UNKNOWNS = 2
+UNTYPED = 4  # a null or unknown that has no type
+INNER_MARKS = 8  # marks on elements stay there; only the outermost move to the result
+ALL_MARKS = 16
+ANYTHING = NULLS | UNKNOWNS | UNTYPED
+# ... and what it holds back: a partly unknown argument makes the whole result unknown.
+WHOLLY_KNOWN = 32
+
+# Options of a function.
+NULLABLE = 1  # an unknown result is not promised to be non-null
+IMPURE = 2
+NEEDS_RUN = 4  # the body takes the run's `Functions` first
+
+MAX_TEXT = 256 * 1024 * 1024
+MAX_ELEMENTS = 1_000_000
+
+STRINGS = list_of(STRING)
+SEQUENCES = ("list", "set", "tuple")
+ORDERED = ("list", "tuple")
+KEYED = ("map", "object")
+
+_TAKES_VARARGS = 4  # inspect.CO_VARARGS; that module is slow to import
+
+
+class Takes(Struct, frozen=True):
+    """A parameter. `kinds` narrows a dynamic type."""
+
+    type: Type
+    flags: int = 0
+    kinds: tuple[str, ...] = ()
+
+
+class QuotingError(FunctionError):
+    """An error that shows parts of the arguments at each `{}`. They are hidden if an argument is secret."""
+
+    def __init__(self, template: str, *parts: object, argument: int | None = None) -> None:
+        super().__init__(template.format(*parts), argument)
+        self.template = template
+        self.count = len(parts)
+
+    def hidden(self, marks: Marks) -> FunctionError:
+        return FunctionError(self.template.format(*[f"({' '.join(sorted(marks))} value)"] * self.count), self.argument)
+
+
+class Builtin(Struct, frozen=True):
+    body: Callable[..., Value]
+    # The type of the result if an argument is unknown. A callable works it out from the arguments.
+    returns: Type | Callable[..., Type]
+    options: int
+    parameters: tuple[Takes, ...]
+    parameter_names: tuple[str, ...]
+    variadic_name: str | None
+
+    @property
+    def pure(self) -> bool:
+        return not self.options & IMPURE
+
+    def bind(self, run: object) -> "Builtin":
+        return structs.replace(self, body=partial(self.body, run)) if self.options & NEEDS_RUN else self
+
+    def call(self, arguments: list[Value]) -> Value:
+        try:
+            return self._call(arguments)
+        except QuotingError as problem:
+            marks = NO_MARKS.union(*(unmark_deep(argument)[1] for argument in arguments))
+            raise (problem.hidden(marks) if marks else problem) from None
+        except (ConversionError, NumberRangeError) as problem:
+            raise FunctionError(str(problem)) from None
+
+    def _call(self, arguments: list[Value]) -> Value:
+        plain = []
+        deep_marks = outer_marks = NO_MARKS
+        untyped = unknown = partly_unknown = False
+        last = len(self.parameters) - 1
+        for position, value in enumerate(arguments):
+            takes = self.parameters[min(position, last)]
+            if type(value) is str and takes.type is STRING:
+                plain.append(value)
+                continue
+            value = _converted(value, takes, position)
+            bare, marks = unmark(value)
+            if takes.flags & INNER_MARKS:
+                value = bare
+                outer_marks |= marks
+            elif not takes.flags & ALL_MARKS:
+                value, marks = unmark_deep(value)
+                deep_marks |= marks
+            if not untyped:
+                untyped = _check(bare, takes, position)
+            unknown |= isinstance(bare, Unknown) and not takes.flags & UNKNOWNS
+            partly_unknown |= bool(takes.flags & WHOLLY_KNOWN) and not is_known(bare)
+            plain.append(value)
+
+        if untyped:
+            return mark(Unknown(), deep_marks)
+        if unknown or partly_unknown:
+            result: Value = Unknown(self.returns if isinstance(self.returns, Type) else self.returns(*plain))
+        else:
+            result = self.body(*plain)
+        if type(result) is str:
+            result = text(result)
+        elif isinstance(result, (Unknown, Marked)) and not self.options & NULLABLE:
+            result = _not_null(result)
+        # As in the peers, outer marks reach the result only once the body has run.
+        return mark(result, deep_marks if unknown else deep_marks | outer_marks)
+
+
+def builtin(
+    returns: Type | Callable[..., Type], options: int = 0, /, **parameters: Type | Takes
+) -> Callable[[Callable[..., Any]], Builtin]:
+    """Keywords name the parameters in order. If the body takes `*arguments`, the last one is variadic."""
+
+    def declare(body: Callable[..., Any]) -> Builtin:
+        names = list(parameters)
+        variadic = names.pop() if body.__code__.co_flags & _TAKES_VARARGS else None
+        takes = tuple(each if isinstance(each, Takes) else Takes(each) for each in parameters.values())
+        return Builtin(body, returns, options, takes, tuple(names), variadic)
+
+    return declare
+
+
+def _converted(value: Value, takes: Takes, position: int) -> Value:
+    try:
+        return convert(value, takes.type)
+    except ConversionError as problem:
+        raise FunctionError(str(problem), position) from None
+
+
+def _check(value: Value, takes: Takes, position: int) -> bool:
+    """Refuses what the parameter never takes. True if the value has no type, so that the result has none either."""
+    if isinstance(value, (Null, Unknown)):
+        if isinstance(value, Null) and not takes.flags & NULLS:
+            raise FunctionError("argument must not be null", position)
+        if value.type is DYNAMIC:
+            return not takes.flags & UNTYPED
+    if takes.kinds:
+        require_kind(value, takes.kinds, position)
+    return False
+
+
+def require_kind(value: Value, kinds: tuple[str, ...], position: int) -> None:
+    if type_of(value).kind not in kinds:
+        choices = " or ".join(filter(None, (", ".join(kinds[:-1]), kinds[-1])))
+        raise FunctionError(f"{choices} required, but have {type_of(value)}", position)
+
+
+def _not_null(value: Value) -> Value:
+    if isinstance(value, Marked):
+        return mark(_not_null(value.value), value.marks)
+    if not isinstance(value, Unknown) or value.type is DYNAMIC:
+        return value
+    if isinstance(value.type, ListType) and value.min_length == value.max_length:
+        return List([Unknown(value.type.element)] * value.min_length, value.type.element)
+    return structs.replace(value, not_null=True)
+
+
+def own_type(value: Value, *_: Value) -> Type:
+    return type_of(value)
+
+
+def has_length(value: Value) -> bool:
+    """False for an unknown, and for a set whose unknown elements may turn out equal."""
+    return not isinstance(value, Unknown) and not (isinstance(value, Set) and len(value) > 1 and not is_known(value))
+
+
+def whole(number: Number, position: int) -> int:
+    """A count or an index."""
+    if not isinstance(number, int) or not -(2**63) <= number < 2**63:
+        raise FunctionError(f"value must be a whole number, between {-(2**63)} and {2**63 - 1}", position)
+    return number
+
+
+def limit_text(characters: int) -> None:
+    """Called with the size of a result before it is built."""
+    if characters > MAX_TEXT:
+        raise FunctionError(f"the result would be longer than the limit of {MAX_TEXT:,} characters")
+
+
+def limit_elements(count: int) -> None:
+    if count > MAX_ELEMENTS:
+        raise FunctionError(f"the result would have more than the limit of {MAX_ELEMENTS:,} elements")

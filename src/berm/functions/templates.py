@@ -1,0 +1,93 @@
+"""Rendering a template with its own variables."""
+
+import os
+from collections.abc import Iterable
+
+from berm.diagnostics import BermError, Source, did_you_mean
+from berm.functions.catalog import Functions
+from berm.functions.declare import INNER_MARKS, KEYED, NEEDS_RUN, NULLABLE, QuotingError, Takes, builtin, require_kind
+from berm.functions.files import PATH, read_text
+from berm.hcl import is_identifier, parse_template
+from berm.hcl.interface import Context, Function, FunctionError, Traversal
+from berm.values import DYNAMIC, STRING, Keyed, Value, quote
+
+_DEPTH_VARIABLE = "TF_TEMPLATE_RECURSION_DEPTH"
+_DEFAULT_DEPTH = 1024
+
+
+class _TooDeep(Exception):
+    """Passes by `try` and the calls in between, so that it is reported once and nothing goes on recursing."""
+
+
+class _TemplateScope:
+    def __init__(self, run: Functions, variables: Keyed) -> None:
+        self.memo: dict[int, Value] = {}
+        self._run = run
+        self._variables = variables
+
+    def resolve(self, traversal: Traversal) -> tuple[Value, int]:
+        return self._variables[traversal.root], 0
+
+    def function(self, name: str) -> Function | None:
+        return self._run.get(name)
+
+    def function_names(self) -> Iterable[str]:
+        return self._run.names()
+
+
+def _max_depth() -> int:
+    try:
+        return int(os.environ.get(_DEPTH_VARIABLE) or _DEFAULT_DEPTH)
+    except ValueError:
+        raise FunctionError(f"{_DEPTH_VARIABLE} must be a whole number") from None
+
+
+def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> Value:
+    if (filename, content) not in run.templates:
+        run.templates[filename, content] = parse_template(Source(filename, content))
+    template = run.templates[filename, content]
+    require_kind(variables, KEYED, 1)
+    for name in variables:
+        if not is_identifier(name):
+            rule = "must start with a letter, followed by letters, digits and underscores"
+            raise QuotingError(f"invalid template variable name {{}}: {rule}", quote(name), argument=1)
+    for traversal in template.traversals():
+        if traversal.root not in variables:
+            place = f"{traversal.range}{'.' + hint if (hint := did_you_mean(traversal.root, variables)) else ''}"
+            message = "vars map does not contain key {}, referenced at {}"
+            raise QuotingError(message, quote(traversal.root), place.removesuffix("."), argument=1)
+    return template.evaluate(Context(_TemplateScope(run, variables)))
+
+
+def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Value:
+    run.template_depth += 1
+    try:
+        if run.template_depth > _max_depth() + 1:
+            raise _TooDeep
+        return _evaluate(run, filename, content, variables)
+    except BermError as problem:
+        raise quoting_diagnostics(problem) from None
+    except (_TooDeep, RecursionError):
+        if run.template_depth > 1:
+            raise _TooDeep from None
+        raise QuotingError(f"maximum recursion depth {_max_depth()} reached in {{}}", quote(filename)) from None
+    finally:
+        run.template_depth -= 1
+
+
+def quoting_diagnostics(problem: BermError) -> FunctionError:
+    """Details may show what the text or its variables hold; summaries never do."""
+    first, *others = problem.diagnostics
+    summary = first.summary.replace("{", "{{").replace("}", "}}")
+    more = f", and {len(others)} other diagnostic(s)" if others else ""
+    return QuotingError(f"{{}}: {summary}; {{}}{more}", first.range, first.detail.removesuffix("."))
+
+
+@builtin(DYNAMIC, NEEDS_RUN | NULLABLE, path=PATH, vars=DYNAMIC)
+def templatefile(run: Functions, path: str, variables: Keyed) -> Value:
+    return _render(run, path, read_text(run, path), variables)
+
+
+@builtin(DYNAMIC, NEEDS_RUN | NULLABLE, data=Takes(STRING, INNER_MARKS), vars=Takes(DYNAMIC, INNER_MARKS))
+def templatestring(run: Functions, content: str, variables: Keyed) -> Value:
+    return _render(run, "<template>", content, variables)
