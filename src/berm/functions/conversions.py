@@ -17,7 +17,6 @@ from berm.values import (
     BOOL,
     DYNAMIC,
     EPHEMERAL,
-    HAS_MARKS,
     NUMBER,
     SENSITIVE,
     STRING,
@@ -126,12 +125,14 @@ def issensitive(value: Value) -> Value:
 
 def _without_ephemeral(value: Value) -> Value:
     bare, marks = unmark(value)
-    if marks & EPHEMERAL:
+    if isinstance(bare, Unknown):
+        bare = Unknown(bare.type)
+    elif marks & EPHEMERAL:
         bare = Null(type_of(bare))
-    elif isinstance(bare, Keyed) and traits(bare) & HAS_MARKS:
+    elif isinstance(bare, Keyed) and traits(bare):
         items = Object({key: _without_ephemeral(item) for key, item in bare.items()})
         bare = Map(items, bare.element_type) if isinstance(bare, Map) else items
-    elif isinstance(bare, (List, Tuple)) and traits(bare) & HAS_MARKS:
+    elif isinstance(bare, (List, Tuple)) and traits(bare):
         elements = Tuple(map(_without_ephemeral, bare))
         bare = List(elements, bare.element_type) if isinstance(bare, List) else elements
     return mark(bare, marks - EPHEMERAL)

@@ -50,6 +50,7 @@ NEEDS_RUN = 4  # the body takes the run's `Functions` first
 
 MAX_TEXT = 256 * 1024 * 1024
 MAX_ELEMENTS = 1_000_000
+MAX_NESTING = 200  # of a decoded document
 
 STRINGS = list_of(STRING)
 SEQUENCES = ("list", "set", "tuple")

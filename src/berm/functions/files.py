@@ -101,8 +101,13 @@ def fileset(run: Functions, path: str, pattern: str) -> Value:
     # The given path is part of the pattern, but the run's own folder is taken literally.
     matches = glob("/" if path.startswith("/") else str(run.base_dir), _clean(f"{path or '.'}/{pattern}"))
     root = _absolute(run, path)
-    names = (os.fsencode(posixpath.relpath(match, root)) for match in matches if os.path.isfile(match))
-    return make_set([text(name.decode(errors="replace")) for name in names], STRING)
+    names = []
+    for match in matches:
+        name = text(os.fsencode(posixpath.relpath(match, root)).decode(errors="replace"))
+        with _reporting(name):
+            if stat.S_ISREG(os.stat(match).st_mode):
+                names.append(name)
+    return make_set(names, STRING)
 
 
 abspath = builtin(STRING, NEEDS_RUN, path=STRING)(_absolute)

@@ -4,25 +4,28 @@ import json
 import re
 from typing import Any
 
-from berm.functions.declare import ANYTHING, NULLABLE, QuotingError, Takes, builtin
+from berm.functions.declare import ANYTHING, MAX_NESTING, NULLABLE, QuotingError, Takes, builtin
 from berm.hcl.interface import FunctionError
 from berm.values import (
     BOOL,
     DYNAMIC,
+    NULL,
     NUMBER,
     STRING,
     Keyed,
     Null,
+    Object,
     Sequence,
+    Tuple,
     Type,
     Unknown,
     Value,
     format_number,
-    from_plain,
     is_known,
     is_number,
     parse_number,
     quote,
+    text,
     type_of,
 )
 
@@ -76,21 +79,45 @@ def _refuse_constant(name: str) -> None:
     raise FunctionError(f"{name} is not valid JSON")
 
 
-def _repaired(data: Any) -> Any:
+def _too_deep() -> FunctionError:
+    return FunctionError(f"the JSON is nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def _string(decoded: str) -> str:
     """Half of a surrogate pair becomes U+FFFD."""
+    return decoded if decoded.isascii() else text(re.sub("[\ud800-\udfff]", "\ufffd", decoded))
+
+
+def _value(data: Any, depth: int) -> Value:
+    """In `data`, an object is a tuple of pairs."""
     if isinstance(data, str):
-        return re.sub("[\ud800-\udfff]", "\ufffd", data)
-    if isinstance(data, dict):
-        return {_repaired(key): _repaired(member) for key, member in data.items()}
-    return list(map(_repaired, data)) if isinstance(data, list) else data
+        return _string(data)
+    if not isinstance(data, (list, tuple)):
+        return NULL if data is None else data
+    if depth > MAX_NESTING:
+        raise _too_deep()
+    if isinstance(data, list):
+        return Tuple([_value(element, depth + 1) for element in data])
+    members = Object()
+    for name, member in data:
+        name, member = _string(name), _value(member, depth + 1)
+        # The peers let a later property replace an earlier one only if their types agree.
+        if name in members and type_of(members[name]) is not type_of(member):
+            raise QuotingError("duplicate {} property in JSON object", quote(name))
+        members[name] = member
+    return members
+
+
+_DECODER = json.JSONDecoder(
+    parse_float=parse_number, parse_int=parse_number, parse_constant=_refuse_constant, object_pairs_hook=tuple
+)
 
 
 @builtin(_decoded_type, NULLABLE, str=STRING)
 def jsondecode(document: str) -> Value:
     try:
-        data = json.loads(document, parse_float=parse_number, parse_int=parse_number, parse_constant=_refuse_constant)
-        return from_plain(_repaired(data) if "\\ud" in document or "\\uD" in document else data)
+        return _value(_DECODER.decode(document), 1)
     except json.JSONDecodeError as problem:
         raise FunctionError(f"invalid JSON at line {problem.lineno}, column {problem.colno}: {problem.msg}") from None
     except RecursionError:
-        raise FunctionError("the JSON is nested too deeply") from None
+        raise _too_deep() from None

@@ -1,0 +1,100 @@
+"""YAML, laid out byte for byte as the peers do. PyYAML folds, escapes and ends documents differently."""
+
+import re
+
+from berm.functions.declare import NULLABLE, NULLS, UNTYPED, WHOLLY_KNOWN, Takes, builtin
+from berm.functions.json_text import to_json
+from berm.values import DYNAMIC, STRING, Keyed, Sequence, Value, format_number, is_number
+
+_WIDTH = 80
+_LONGEST_SIMPLE_KEY = 128  # bytes
+_BREAKS = "\n\r\x85\u2028\u2029"
+_UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff\U00010000-\U0010ffff]"
+_NEEDS_ESCAPE = re.compile(rf'{_UNPRINTABLE}|[{_BREAKS}"\\]')
+_RULES_OUT_LITERAL = re.compile(rf"{_UNPRINTABLE}| [{_BREAKS}]| \Z")
+_ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\N_LP', strict=True))
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    numbered = f"x{code:02X}" if code <= 0xFF else f"u{code:04X}" if code <= 0xFFFF else f"U{code:08X}"
+    return "\\" + _ESCAPES.get(character, numbered)
+
+
+def _escaped(string: str) -> str:
+    if string.startswith("\ufeff"):  # a quirk of the peers: after a leading BOM they escape everything
+        return "".join(map(_escape, string))
+    return _NEEDS_ESCAPE.sub(lambda match: _escape(match[0]), string)
+
+
+def _folded(string: str, column: int, indent: int) -> str:
+    """In double quotes. Once past the width, the line ends at the next run of spaces."""
+    first, *words = re.split(r"(?<=[^ ]) (?=.)", _escaped(string), flags=re.DOTALL)
+    pieces = ['"', first]
+    column += 1 + len(first)
+    for word in words:
+        if column > _WIDTH:
+            pieces.append("\n" + " " * indent + ("\\" if word.startswith(" ") else "") + word)
+            column = len(pieces[-1]) - 1
+        else:
+            pieces.append(" " + word)
+            column += 1 + len(word)
+    return "".join(pieces) + '"\n'
+
+
+class _Document:
+    """Each method writes a node from the current column to the end of its last line."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.needs_end_marker = False
+
+    def node(self, value: Value, column: int, indent: int) -> None:
+        """A collection's entries line up at `indent`; so do the later lines of a string."""
+        if isinstance(value, str):
+            literal = "\n" in value and not _RULES_OUT_LITERAL.search(value)
+            self.pieces.append(self._literal(value, indent) if literal else _folded(value, column, indent))
+        elif isinstance(value, Keyed) and value:
+            for position, key in enumerate(sorted(value)):
+                self.pieces.append(" " * indent if position else "")
+                self._entry(key, value[key], indent)
+        elif isinstance(value, Sequence) and value:
+            for position, element in enumerate(value):
+                self._after_indicator(" " * indent + "- " if position else "- ", element, indent)
+        else:
+            self.pieces.append((format_number(value) if is_number(value) else to_json(value)) + "\n")
+
+    def _after_indicator(self, indicator: str, value: Value, indent: int) -> None:
+        self.pieces.append(indicator)
+        self.node(value, indent + 2, indent + 2)
+
+    def _entry(self, key: str, value: Value, indent: int) -> None:
+        if len(key.encode()) > _LONGEST_SIMPLE_KEY or not set(key).isdisjoint(_BREAKS):
+            self._after_indicator("? ", key, indent)
+            self._after_indicator(" " * indent + ": ", value, indent)
+            return
+        label = f'"{_escaped(key)}":'
+        if isinstance(value, (Keyed, Sequence)) and value:
+            inner = indent + 2 if isinstance(value, Keyed) else indent
+            self.pieces.append(label + "\n" + " " * inner)
+            self.node(value, inner, inner)
+        else:
+            self.pieces.append(label + " ")
+            self.node(value, indent + len(label) + 1, indent + 2)
+
+    def _literal(self, string: str, indent: int) -> str:
+        ends_line = string[-1] in _BREAKS
+        self.needs_end_marker = ends_line and string[-2:-1] in _BREAKS
+        hints = ("2" if string[0] in " " + _BREAKS else "") + (
+            "+" if self.needs_end_marker else "" if ends_line else "-"
+        )
+        lines = re.sub(f"[^{_BREAKS}]+", lambda line: " " * indent + line[0], string)
+        return f"|{hints}\n{lines}" + ("" if ends_line else "\n")
+
+
+@builtin(STRING, NULLABLE, value=Takes(DYNAMIC, NULLS | UNTYPED | WHOLLY_KNOWN))
+def yamlencode(value: Value) -> Value:
+    document = _Document()
+    document.node(value, 0, 2 if isinstance(value, str) else 0)
+    unquoted = not isinstance(value, (str, Keyed, Sequence))
+    return "".join(document.pieces) + ("...\n" if unquoted or document.needs_end_marker else "")
