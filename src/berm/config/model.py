@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from berm.hcl.constraints import Constraint
 from msgspec import Struct
 
 from berm.addresses import ModulePath, ProviderSource, ResourceName, Target
 from berm.diagnostics import Diagnostic, Range, Source
 from berm.hcl import Attribute, Body, Expression, Traversal
+from berm.hcl.constraints import Constraint
 from berm.values import Path, Value
 
 
@@ -120,6 +120,8 @@ class ModuleCall(Struct, kw_only=True):
     range: Range
     source: str
     version: str = ""
+    source_expression: Expression
+    version_expression: Expression | None = None
     arguments: dict[str, Attribute] = {}  # checked against the child's variables
     repetition: Repetition | None = None
     depends_on: tuple[Traversal, ...] = ()
