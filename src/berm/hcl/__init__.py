@@ -1,5 +1,17 @@
 """HCL: text to syntax tree, expressions to values, formatting. Knows nothing of resources."""
 
+from berm.hcl.analysis import (
+    as_call,
+    as_indexed_traversal,
+    as_keyword,
+    as_list,
+    as_pairs,
+    as_traversal,
+    function_calls,
+    is_quoted,
+)
+from berm.hcl.constants import constant
+from berm.hcl.constructors import Literal
 from berm.hcl.interface import (
     Attribute,
     Block,
@@ -13,3 +25,7 @@ from berm.hcl.interface import (
     Step,
     Traversal,
 )
+from berm.hcl.parser import parse_expression, parse_file, parse_template, parse_traversal, read_source
+from berm.hcl.references import traverse
+from berm.hcl.scanner import is_identifier
+from berm.hcl.structure import expect, just_attributes

@@ -54,12 +54,15 @@ class Function(Protocol):
 class Scope(Protocol):
     """Gives meaning to the names in expressions. What a name resolves to never changes."""
 
-    # Results of costly subexpressions that use none of `Context.names`, by `id` of the node. This is what keeps
+    # Results of costly subexpressions that use none of `Context.names`, by a number of the node. This keeps
     # `element(a.b.*.id, count.index)` linear over all instances.
     memo: dict[int, Value]
 
     def resolve(self, traversal: Traversal) -> tuple[Value, int]:
-        """The value that a traversal starts from, and how many of its steps were used to name it."""
+        """The value that a traversal starts from, and how many of its steps were used to name it.
+
+        A `BermError` raised here is final: neither `try` nor the unused arm of a conditional hides it.
+        """
 
     def function(self, name: str) -> Function | None: ...
 
@@ -70,6 +73,8 @@ class Context(Struct):
     scope: Scope
     # Names that differ between evaluations in one scope: `count`, `each`, `self` and iterators. They hide the scope's.
     names: Mapping[str, Value] = {}
+    # Some of `names` came out of a marked collection and lost its marks, so errors must show no values.
+    secret: bool = False
 
 
 class Expression(Struct):
@@ -81,7 +86,14 @@ class Expression(Struct):
 
     def traversals(self) -> Iterable[Traversal]:
         """Everything that the expression refers to, other than its own iterators."""
-        raise NotImplementedError
+        return [traversal for child in self.children() for traversal in child.traversals()]
+
+    def children(self) -> Iterable["Expression"]:
+        return ()
+
+    def as_code(self) -> "Expression":
+        """JSON writes references and types as strings. This is what such a string holds, or else the node itself."""
+        return self
 
 
 class Attribute(Struct):

@@ -42,6 +42,7 @@ from berm.values.numbers import Number, format_number, parse_number, round_numbe
 from berm.values.paths import Key, Path, format_path, value_at
 from berm.values.plain import dump_json, from_plain, from_stored, load_json, to_plain, to_stored
 from berm.values.quoting import quote, quote_hcl
+from berm.values.refinements import either, length_bounds, number_bounds, safe_prefix, settle
 from berm.values.sets import fingerprint, make_set
 from berm.values.types import (
     BOOL,

@@ -1,0 +1,63 @@
+"""Strings made of parts."""
+
+from collections.abc import Iterable
+
+from berm.hcl.constructors import Literal, Parentheses, Role, evaluate_as
+from berm.hcl.errors import Problem, attempt, conclude
+from berm.hcl.interface import Context, Expression
+from berm.hcl.memo import Memoized
+from berm.values import NO_MARKS, STRING, Sequence, Unknown, Value, mark, safe_prefix, text, unmark
+
+_PART: Role = (
+    STRING,
+    "Invalid template interpolation value",
+    "The expression result is null. Cannot include a null value in a string template.",
+    "Invalid template interpolation value",
+    "Cannot include the given value in a string template",
+)
+
+
+class Interpolation(Parentheses):
+    """A template that is only `${...}`. It gives that value as it is, whatever its type."""
+
+
+class Template(Memoized):
+    parts: list[Expression]
+
+    def children(self) -> Iterable[Expression]:
+        return self.parts
+
+    def compute(self, context: Context) -> Value:
+        problems: list[Problem] = []
+        pieces: list[str] = []
+        marks = NO_MARKS
+        known = True
+        for part in self.parts:
+            if type(part) is Literal and type(part.value) is str:
+                piece: Value = part.value
+            else:
+                piece, part_marks = evaluate_as(_PART, part, context, problems)
+                marks |= part_marks
+            if not isinstance(piece, str):
+                known = False
+            elif known:
+                pieces.append(piece)
+        joined = text("".join(pieces))
+        return conclude(mark(joined if known else Unknown(STRING, True, safe_prefix(joined)), marks), problems)
+
+
+class Join(Expression):
+    """The `%{for}` directive: a `for` expression whose results are all strings."""
+
+    loop: Expression
+
+    def children(self) -> Iterable[Expression]:
+        return (self.loop,)
+
+    def evaluate(self, context: Context) -> Value:
+        problems: list[Problem] = []
+        results, marks = unmark(attempt(self.loop, context, problems))
+        unmarked = list(map(unmark, results)) if isinstance(results, Sequence) else [(results, NO_MARKS)]
+        pieces = [piece for piece, _ in unmarked if isinstance(piece, str)]
+        joined = text("".join(pieces)) if len(pieces) == len(unmarked) else Unknown(STRING)
+        return conclude(mark(joined, marks.union(*(inner for _, inner in unmarked))), problems)
