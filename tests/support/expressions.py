@@ -224,7 +224,7 @@ def _planned_input(plan):
 def _path_step(step):
     for name in _fields(step, 1):
         return name.decode()
-    return msgspec.msgpack.decode(_fields(step, 2, 1)[0])[1]
+    return msgspec.msgpack.decode(_fields(step, 2, 1)[0])
 
 
 def _unpack(data, type):
