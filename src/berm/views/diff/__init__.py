@@ -1,0 +1,1 @@
+"""How one value becomes another: `compare` builds a tree of `nodes`, and `writer` turns it into text."""
