@@ -1,6 +1,7 @@
 """Text in encodings other than UTF-8, by their IANA names."""
 
 import codecs
+from functools import cache
 
 from berm.functions.declare import QuotingError, builtin
 from berm.functions.encodings import from_base64, to_base64
@@ -50,7 +51,8 @@ _NAMES = {
     "big5hkscs": "big5 csbig5",
 }
 _CODECS = {name: codec for codec, names in _NAMES.items() for name in names.split()}
-_CODECS |= {name: codec for codec in _NAMES if "8859" in codec for name in (codec, codec.replace("-", "_", 1))}
+_CODECS |= {codec: codec for codec in _NAMES if "8859" in codec}
+_CODECS |= {f"iso_8859-{part}": f"iso-8859-{part}" for part in (*range(1, 10), 14, 15, 16)}
 
 
 def _codec(name: str) -> str:
@@ -59,20 +61,38 @@ def _codec(name: str) -> str:
     return codec
 
 
-# Python lacks code page 1047, which is 037 with three pairs of characters exchanged.
-_SWAPS_1047 = str.maketrans("^\xac[\xdd]\xa8", "\xac^\xdd[\xa8]")
+_NO_C1 = dict.fromkeys(range(0x80, 0xA0), "\ufffd")
+# Where the peers' one-byte encodings differ from Python's: the codec to start from, and the bytes to change.
+_AMENDED = {
+    **{codec: (codec, _NO_C1) for codec in _NAMES if "8859" in codec and codec not in ("iso-8859-1", "iso-8859-9")},
+    "cp1047": ("cp037", {0x5F: "^", 0xAD: "[", 0xB0: "\xac", 0xBA: "\xdd", 0xBB: "\xa8", 0xBD: "]"}),
+    "cp1255": ("cp1255", {0xCA: "\u05ba"}),
+    "koi8-u": ("koi8-u", {0xAE: "\u045e", 0xBE: "\u040e"}),
+}
+
+
+@cache
+def _characters(codec: str) -> dict[int, str]:
+    base, changes = _AMENDED[codec]
+    table = dict(enumerate(bytes(range(256)).decode(base, "replace"))) | changes
+    return {byte: character for byte, character in table.items() if character != "\ufffd"}
 
 
 def _encode(string: str, codec: str) -> bytes:
+    if codec in _AMENDED:
+        table = {ord(character): byte for byte, character in _characters(codec).items()}
+        return codecs.charmap_encode(string, "strict", table)[0]
     if codec == "utf-16":
-        return codecs.BOM_UTF16_BE + string.encode("utf-16be") if string else b""
-    return string.translate(_SWAPS_1047).encode("cp037") if codec == "cp1047" else string.encode(codec)
+        return codecs.BOM_UTF16_BE + string.encode("utf-16be")
+    # The peers do not shift back to ASCII at the end of HZ.
+    return string.encode(codec).removesuffix(b"~}" if codec == "hz" and not string[-1:].isascii() else b"")
 
 
 def _decode(data: bytes, codec: str) -> str:
-    if codec == "utf-16" and not data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)):
-        return data.decode("utf-16be", "replace")
-    return data.decode("cp037").translate(_SWAPS_1047) if codec == "cp1047" else data.decode(codec, "replace")
+    if codec in _AMENDED:
+        return "".join(_characters(codec).get(byte, "\ufffd") for byte in data)
+    has_order = data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE))
+    return data.decode("utf-16be" if codec == "utf-16" and not has_order else codec, "replace")
 
 
 @builtin(STRING, string=STRING, encoding=STRING)
@@ -86,6 +106,6 @@ def textencodebase64(string: str, name: str) -> Value:
 
 @builtin(STRING, source=STRING, encoding=STRING)
 def textdecodebase64(encoded: str, name: str) -> Value:
-    if "\ufffd" in (string := _decode(from_base64(encoded), _codec(name))):
+    if "\ufffd" in (string := _decode(from_base64(encoded, 0), _codec(name))):
         raise QuotingError("the given string contains symbols that are not defined for {}", name, argument=0)
     return string

@@ -28,7 +28,7 @@ def base64gzip(string: str) -> Value:
 @builtin(STRING, str=STRING)
 def base64gunzip(encoded: str) -> Value:
     if not (compressed := from_base64(encoded)).startswith(_HEADER[:2]):
-        raise FunctionError("failed to gunzip: the data is not in gzip format", 0)
+        raise FunctionError("failed to gunzip: the data is not in gzip format")
     data = bytearray()
     try:
         with gzip.open(io.BytesIO(compressed)) as stream:
@@ -36,5 +36,5 @@ def base64gunzip(encoded: str) -> Value:
                 data += chunk
                 limit_text(len(data))
     except (OSError, EOFError, zlib.error):
-        raise FunctionError("failed to gunzip: the data is damaged or incomplete", 0) from None
+        raise FunctionError("failed to gunzip: the data is damaged or incomplete") from None
     return data.decode(errors="replace")

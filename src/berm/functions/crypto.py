@@ -53,7 +53,7 @@ def uuidv5(namespace: str, name: str) -> Value:
     if namespace in named:
         return str(uuid5(named[namespace], name))
     if not re.fullmatch(rf"[0-9a-f]{{32}}|(?:urn:uuid:)?{_HYPHENATED}|\{{{_HYPHENATED}\}}", namespace.lower()):
-        raise QuotingError("namespace {} is not dns, url, oid, x500 or a UUID", quote(namespace), argument=0)
+        raise QuotingError("namespace {} is not dns, url, oid, x500 or a UUID", quote(namespace))
     return str(uuid5(UUID(namespace.lower()), name))
 
 
@@ -65,7 +65,7 @@ def bcrypt(run: Functions, password: str, *costs: Number) -> Value:
 
     if len(costs) > 1:
         raise FunctionError("bcrypt() takes no more than two arguments")
-    cost = whole(costs[0], 1) if costs else _BCRYPT_DEFAULT_COST
+    cost = whole(costs[0]) if costs else _BCRYPT_DEFAULT_COST
     if cost >= _BCRYPT_COSTS.stop:
         raise FunctionError(f"the cost must not exceed {_BCRYPT_COSTS[-1]}", 1)
     if len(password.encode()) > _BCRYPT_MAX_BYTES:
@@ -80,7 +80,7 @@ def rsadecrypt(ciphertext: str, private_key: str) -> Value:
     from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
     from cryptography.hazmat.primitives.serialization import load_pem_private_key, load_ssh_private_key
 
-    encrypted = from_base64(ciphertext)
+    encrypted = from_base64(ciphertext, 0)
     load = load_ssh_private_key if "BEGIN OPENSSH PRIVATE KEY" in private_key else load_pem_private_key
     try:
         key = load(private_key.encode(), None)

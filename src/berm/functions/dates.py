@@ -74,7 +74,7 @@ class Moment(Struct, frozen=True):
         return "{YYYY}-{MM}-{DD}T{hh}:{mm}:{ss}{Z}".format_map(self.verbs())
 
 
-def _parse(timestamp: str, position: int, syntax: re.Pattern[str] = _STRICT) -> Moment:
+def _parse(timestamp: str, position: int | None = None, syntax: re.Pattern[str] = _STRICT) -> Moment:
     reason = "it must be written like 2006-01-02T15:04:05Z or 2006-01-02T15:04:05+07:00"
     try:
         if match := syntax.fullmatch(timestamp):
@@ -105,16 +105,16 @@ def formatdate(pattern: str, timestamp: str) -> Value:
 def _nanoseconds(duration: str) -> int:
     if re.fullmatch(f"[-+]?(?:0|(?:{_DURATION_PART})+)", duration):
         parts = re.findall(_DURATION_PART, duration)
-        total = sum(int(min(Decimal(amount), 2**64) * _UNITS[unit]) for amount, unit in parts)
+        total = sum(int(min(Decimal(amount), Decimal(2**64)) * _UNITS[unit]) for amount, unit in parts)
         if -(2**63) <= (signed := -total if duration[0] == "-" else total) < 2**63:
             return signed
     rule = "write at most 292 years as numbers with the units ns, us, ms, s, m or h, such as 1h30m"
-    raise QuotingError(f"invalid duration {{}}: {rule}", quote(duration), argument=1)
+    raise QuotingError(f"invalid duration {{}}: {rule}", quote(duration))
 
 
 @builtin(STRING, NULLABLE, timestamp=STRING, duration=STRING)
 def timeadd(timestamp: str, duration: str) -> Value:
-    start = _parse(timestamp, 0)
+    start = _parse(timestamp)
     return str(Moment(start.nanoseconds + _nanoseconds(duration), start.offset))
 
 

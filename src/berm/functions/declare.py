@@ -12,8 +12,6 @@ from berm.values import (
     NO_MARKS,
     STRING,
     ConversionError,
-    List,
-    ListType,
     Marked,
     Marks,
     Null,
@@ -26,6 +24,7 @@ from berm.values import (
     is_known,
     list_of,
     mark,
+    settle,
     text,
     type_of,
     unmark,
@@ -42,6 +41,8 @@ ALL_MARKS = 16
 ANYTHING = NULLS | UNKNOWNS | UNTYPED
 # ... and what it holds back: a partly unknown argument makes the whole result unknown.
 WHOLLY_KNOWN = 32
+# An argument of the wrong kind is reported as a failure of the call, as the peers report it.
+BLAMES_CALL = 64
 
 # Options of a function.
 NULLABLE = 1  # an unknown result is not promised to be non-null
@@ -106,28 +107,25 @@ class Builtin(Struct, frozen=True):
             raise FunctionError(str(problem)) from None
 
     def _call(self, arguments: list[Value]) -> Value:
-        plain = []
+        last = len(self.parameters) - 1
+        plain = [_converted(value, self.parameters[min(at, last)], at) for at, value in enumerate(arguments)]
         deep_marks = outer_marks = NO_MARKS
         untyped = unknown = partly_unknown = False
-        last = len(self.parameters) - 1
-        for position, value in enumerate(arguments):
+        for position, value in enumerate(plain):
             takes = self.parameters[min(position, last)]
-            if type(value) is str and takes.type is STRING:
-                plain.append(value)
+            if type(value) in (str, int) and not takes.kinds:
                 continue
-            value = _converted(value, takes, position)
             bare, marks = unmark(value)
             if takes.flags & INNER_MARKS:
-                value = bare
+                plain[position] = bare
                 outer_marks |= marks
             elif not takes.flags & ALL_MARKS:
-                value, marks = unmark_deep(value)
+                plain[position], marks = unmark_deep(value)
                 deep_marks |= marks
             if not untyped:
                 untyped = _check(bare, takes, position)
             unknown |= isinstance(bare, Unknown) and not takes.flags & UNKNOWNS
             partly_unknown |= bool(takes.flags & WHOLLY_KNOWN) and not is_known(bare)
-            plain.append(value)
 
         if untyped:
             return mark(Unknown(), deep_marks)
@@ -172,11 +170,11 @@ def _check(value: Value, takes: Takes, position: int) -> bool:
         if value.type is DYNAMIC:
             return not takes.flags & UNTYPED
     if takes.kinds:
-        require_kind(value, takes.kinds, position)
+        require_kind(value, takes.kinds, None if takes.flags & BLAMES_CALL else position)
     return False
 
 
-def require_kind(value: Value, kinds: tuple[str, ...], position: int) -> None:
+def require_kind(value: Value, kinds: tuple[str, ...], position: int | None = None) -> None:
     if type_of(value).kind not in kinds:
         choices = " or ".join(filter(None, (", ".join(kinds[:-1]), kinds[-1])))
         raise FunctionError(f"{choices} required, but have {type_of(value)}", position)
@@ -185,11 +183,7 @@ def require_kind(value: Value, kinds: tuple[str, ...], position: int) -> None:
 def _not_null(value: Value) -> Value:
     if isinstance(value, Marked):
         return mark(_not_null(value.value), value.marks)
-    if not isinstance(value, Unknown) or value.type is DYNAMIC:
-        return value
-    if isinstance(value.type, ListType) and value.min_length == value.max_length:
-        return List([Unknown(value.type.element)] * value.min_length, value.type.element)
-    return structs.replace(value, not_null=True)
+    return settle(structs.replace(value, not_null=True)) if isinstance(value, Unknown) else value
 
 
 def own_type(value: Value, *_: Value) -> Type:
@@ -201,7 +195,7 @@ def has_length(value: Value) -> bool:
     return not isinstance(value, Unknown) and not (isinstance(value, Set) and len(value) > 1 and not is_known(value))
 
 
-def whole(number: Number, position: int) -> int:
+def whole(number: Number, position: int | None = None) -> int:
     """A count or an index."""
     if not isinstance(number, int) or not -(2**63) <= number < 2**63:
         raise FunctionError(f"value must be a whole number, between {-(2**63)} and {2**63 - 1}", position)

@@ -12,11 +12,11 @@ def to_base64(data: bytes) -> str:
     return binascii.b2a_base64(data, newline=False).decode()
 
 
-def from_base64(encoded: str) -> bytes:
+def from_base64(encoded: str, position: int | None = None) -> bytes:
     """Line breaks are allowed anywhere; padding is required."""
     joined = encoded.replace("\r", "").replace("\n", "")
     if len(joined) % 4 or not re.fullmatch(r"[A-Za-z0-9+/]*={0,2}", joined):
-        raise QuotingError("failed to decode base64 data {}", quote(encoded), argument=0)
+        raise QuotingError("failed to decode base64 data {}", quote(encoded), argument=position)
     return binascii.a2b_base64(joined)
 
 
@@ -45,5 +45,5 @@ def urldecode(encoded: str) -> Value:
     from urllib.parse import unquote_plus
 
     if broken := re.search("%(?![0-9a-fA-F]{2}).{0,2}", encoded):
-        raise QuotingError("invalid URL escape {}", quote(broken[0]), argument=0)
+        raise QuotingError("invalid URL escape {}", quote(broken[0]))
     return unquote_plus(encoded)

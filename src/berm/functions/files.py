@@ -23,7 +23,7 @@ def _clean(path: str) -> str:
 
 def _expand_home(path: str) -> str:
     if path.startswith("~") and path[1:2] not in ("", "/", "\\"):
-        raise FunctionError("cannot expand user-specific home dir", 0)
+        raise FunctionError("cannot expand user-specific home dir")
     return _clean(f"{os.path.expanduser('~')}/{path[1:]}") if path.startswith("~") else path
 
 
@@ -32,14 +32,14 @@ def _absolute(run: Functions, path: str) -> str:
 
 
 @contextmanager
-def _reporting(path: str) -> Iterator[None]:
+def _reporting(path: str, position: int | None = None) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
         advice = "only files that come with the configuration can be read, not those that a resource makes"
-        raise QuotingError(f"no file exists at {{}}; {advice}", quote(path), argument=0) from None
+        raise QuotingError(f"no file exists at {{}}; {advice}", quote(path), argument=position) from None
     except OSError as problem:
-        raise QuotingError(f"cannot read {{}}: {problem.strerror}", quote(path), argument=0) from None
+        raise QuotingError(f"cannot read {{}}: {problem.strerror}", quote(path), argument=position) from None
 
 
 def _locate(run: Functions, path: str) -> str:
@@ -49,14 +49,14 @@ def _locate(run: Functions, path: str) -> str:
 
 
 @contextmanager
-def open_file(run: Functions, path: str) -> Iterator[BufferedReader]:
-    with _reporting(path), open(_locate(run, path), "rb") as stream:
+def open_file(run: Functions, path: str, position: int | None = None) -> Iterator[BufferedReader]:
+    with _reporting(path, position), open(_locate(run, path), "rb") as stream:
         yield stream
 
 
 def _read_bytes(run: Functions, path: str) -> bytes:
     data = bytearray()
-    with open_file(run, path) as stream:
+    with open_file(run, path, 0) as stream:
         while chunk := stream.read(1 << 16):
             data += chunk
             if len(data) > MAX_TEXT:

@@ -38,6 +38,7 @@ from berm.values import (
     is_known,
     is_number,
     quote,
+    safe_prefix,
     text,
 )
 from berm.values.numbers import to_decimal
@@ -60,7 +61,7 @@ class _Verb(Struct, frozen=True):
 
 def _size(digits: str) -> int:
     if Decimal(digits or 0) > _MAX_WIDTH:
-        raise FunctionError(f"a width, precision or index in a format must not exceed {_MAX_WIDTH:,}", 0)
+        raise FunctionError(f"a width, precision or index in a format must not exceed {_MAX_WIDTH:,}")
     return int(Decimal(digits or 0))
 
 
@@ -76,16 +77,16 @@ def _parse(pattern: str) -> tuple[str | _Verb, ...]:
             continue
         flags, width, precision, index, letter = match.groups()
         if not letter:
-            raise FunctionError(f"invalid format string starting at offset {match.start()}", 0)
+            raise FunctionError(f"invalid format string starting at offset {match.start()}")
         if letter not in _OPERAND_TYPES:
-            raise QuotingError("unsupported format verb {} at offset {}", quote(match[0]), match.start(), argument=0)
+            raise QuotingError("unsupported format verb {} at offset {}", quote(match[0]), match.start())
         argument = _size(index) if index else argument + 1
         digits = None if precision is None else _size(precision)
         pieces.append(_Verb(match[0], match.start(), flags, _size(width), digits, argument, letter))
     return (*pieces, pattern[end:])
 
 
-def _render(pattern: str, operands: tuple[Value, ...]) -> str:
+def _render(pattern: str, operands: tuple[Value, ...], *, blame_extra: bool) -> str:
     parts = []
     used = size = 0
     for piece in _parse(pattern):
@@ -97,7 +98,7 @@ def _render(pattern: str, operands: tuple[Value, ...]) -> str:
         parts.append(piece)
     if used < len(operands):
         reason = f"only {used} used by format string" if used else "no verbs in format string"
-        raise FunctionError(f"too many arguments; {reason}", used + 1)
+        raise FunctionError(f"too many arguments; {reason}", used + 1 if blame_extra else None)
     return "".join(parts)
 
 
@@ -154,7 +155,7 @@ def _real(verb: _Verb, number: Number) -> str:
     if isinstance(number, float):
         sign = "-" if number < 0 else " " if " " in verb.flags else "+"
         return (sign + "Inf").ljust(verb.width) if "-" in verb.flags else (sign + "Inf").rjust(verb.width)
-    size = abs(number)
+    size = -number if number < 0 else number
     places = 6 if verb.precision is None else verb.precision
     if verb.letter == "f":
         digits = _fixed(size, places)
@@ -192,8 +193,8 @@ def _general(number: int | Fraction, precision: int | None) -> str:
 @builtin(STRING, format=STRING, args=Takes(DYNAMIC, ANYTHING))
 def format_(pattern: str, *operands: Value) -> Value:
     if all(map(is_known, operands)):
-        return _render(pattern, operands)
-    return Unknown(STRING, prefix=pattern[: max(pattern.find("%"), 0)])
+        return _render(pattern, operands, blame_extra=True)
+    return Unknown(STRING, prefix=safe_prefix(pattern[: max(pattern.find("%"), 0)]))
 
 
 def _repeats(operands: tuple[Value, ...]) -> int | None:
@@ -227,7 +228,7 @@ def formatlist(pattern: str, *operands: Value) -> Value:
     for position in range(count):
         row = tuple(operand[position] if isinstance(operand, Sequence) else operand for operand in operands)
         if all(map(is_known, row)):
-            strings.append(string := text(_render(pattern, row)))
+            strings.append(string := text(_render(pattern, row, blame_extra=False)))
             size += len(string)
             limit_text(size)
         else:

@@ -1,4 +1,4 @@
-"""File name patterns with `*`, `**`, `?`, `[...]`, `{a,b}` and backslash escapes. Unlike a shell's, they match dot files."""
+"""File name patterns: `*`, `**`, `?`, `[...]`, `{a,b}` and backslash escapes. Wildcards match dot files too."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _TOKEN = re.compile(rf"\\.|{_CLASS}|.", re.DOTALL)
 
 
 def _malformed() -> FunctionError:
-    return FunctionError("syntax error in pattern", 1)
+    return FunctionError("syntax error in pattern")
 
 
 def _alternatives(pattern: str) -> list[str]:
@@ -31,7 +31,7 @@ def _alternatives(pattern: str) -> list[str]:
         elif token == "}" and open_braces:
             starts, choices = open_braces.pop()
             if len(starts) * (len(choices) + len(current)) > _MAX_ALTERNATIVES:
-                raise FunctionError(f"the pattern has more than the limit of {_MAX_ALTERNATIVES:,} alternatives", 1)
+                raise FunctionError(f"the pattern has more than the limit of {_MAX_ALTERNATIVES:,} alternatives")
             current = [start + choice for start in starts for choice in choices + current]
         elif token in ("[", "\\"):
             raise _malformed()

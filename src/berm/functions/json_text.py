@@ -29,6 +29,7 @@ from berm.values import (
     type_of,
 )
 
+_SPACE = " \t\r\n"
 _OPENINGS = {"string": '"', "object": "{", "map": "{", "tuple": "[", "list": "[", "set": "["}
 _TYPE_BY_OPENING = {
     '"': STRING,
@@ -116,7 +117,11 @@ _DECODER = json.JSONDecoder(
 @builtin(_decoded_type, NULLABLE, str=STRING)
 def jsondecode(document: str) -> Value:
     try:
-        return _value(_DECODER.decode(document), 1)
+        data, end = _DECODER.raw_decode(document, len(document) - len(document.lstrip(_SPACE)))
+        # The peers stop reading at a stray closing bracket.
+        if document[end:].lstrip(_SPACE)[:1] not in "]}":
+            raise json.JSONDecodeError("Extra data", document, end)
+        return _value(data, 1)
     except json.JSONDecodeError as problem:
         raise FunctionError(f"invalid JSON at line {problem.lineno}, column {problem.colno}: {problem.msg}") from None
     except RecursionError:

@@ -3,6 +3,7 @@
 from berm.functions.declare import (
     ALL_MARKS,
     ANYTHING,
+    BLAMES_CALL,
     INNER_MARKS,
     KEYED,
     NULLABLE,
@@ -48,8 +49,6 @@ from berm.values import (
     unmark_deep,
 )
 
-_KEYED = Takes(DYNAMIC, INNER_MARKS, KEYED)
-
 
 @builtin(DYNAMIC, inputMap=Takes(DYNAMIC, INNER_MARKS | UNKNOWNS, KEYED))
 def keys(mapping: Keyed | Unknown) -> Value:
@@ -63,7 +62,7 @@ def _values_type(mapping: Value) -> Type:
     return list_of(type.element) if isinstance(type, MapType) else tuple_of(member_types(type))
 
 
-@builtin(_values_type, mapping=_KEYED)
+@builtin(_values_type, mapping=Takes(DYNAMIC, INNER_MARKS | BLAMES_CALL, KEYED))
 def values(mapping: Keyed) -> Value:
     members = [mapping[key] for key in sorted(mapping)]
     return List(members, mapping.element_type) if isinstance(mapping, Map) else Tuple(members)
@@ -100,7 +99,7 @@ def _lookup_type(mapping: Value, key: str | Unknown, *defaults: Value) -> Type:
 @builtin(
     _lookup_type,
     NULLABLE,
-    inputMap=_KEYED,
+    inputMap=Takes(DYNAMIC, INNER_MARKS, KEYED),
     key=Takes(STRING, INNER_MARKS),
     default=Takes(DYNAMIC, ANYTHING | ALL_MARKS),
 )
@@ -114,10 +113,10 @@ def lookup(mapping: Keyed, key: str, *defaults: Value) -> Value:
 def _shared_type(mappings: list[Value]) -> Type | None:
     """The type of all the arguments, if they have just one; dynamic if one of them has none."""
     types = list(map(type_of, mappings))
-    for position, mapping in enumerate(mappings):
-        if types[position] is DYNAMIC:
+    for mapping in mappings:
+        if type_of(mapping) is DYNAMIC:
             return DYNAMIC
-        require_kind(mapping, KEYED, position)
+        require_kind(mapping, KEYED)
     return types[0] if len(set(types)) == 1 else None
 
 
@@ -140,13 +139,13 @@ def _merged_type(*arguments: Value) -> Type:
 def merge(*arguments: Value) -> Value:
     merged = Object()
     marks: frozenset[str] = frozenset()
-    for position, argument in enumerate(arguments):
+    for argument in arguments:
         mapping, own_marks = unmark(argument)
         if isinstance(mapping, Keyed):
             merged.update(mapping)
             marks |= own_marks
         elif type_of(mapping) is not DYNAMIC:
-            require_kind(mapping, KEYED, position)
+            require_kind(mapping, KEYED)
     # Working out an object's type costs as much as merging it, and only maps need it.
     if arguments and not isinstance(unmark(arguments[0])[0], Object):
         shared = _shared_type(list(arguments))
@@ -187,7 +186,11 @@ def _zipped_type(names: Value, members: Value) -> Type:
     return object_of(dict(zip(_key_names(names, len(types)), types, strict=True)))
 
 
-@builtin(_zipped_type, keys=Takes(STRINGS, INNER_MARKS | WHOLLY_KNOWN), values=Takes(DYNAMIC, INNER_MARKS, ORDERED))
+@builtin(
+    _zipped_type,
+    keys=Takes(STRINGS, INNER_MARKS | WHOLLY_KNOWN),
+    values=Takes(DYNAMIC, INNER_MARKS | BLAMES_CALL, ORDERED),
+)
 def zipmap(names: List, members: Sequence) -> Value:
     zipped = Object(zip(_key_names(names, len(members)), members, strict=True))
     return mark(Map(zipped, members.element_type) if isinstance(members, List) else zipped, unmark_deep(names)[1])

@@ -45,7 +45,7 @@ def _parse_address(address: str) -> _Network | None:
     return _Network(int(parsed), parsed.max_prefixlen, parsed.max_prefixlen)
 
 
-def _parse(prefix: str, position: int = 0) -> _Network:
+def _parse(prefix: str, position: int | None = None) -> _Network:
     match = re.fullmatch(r"([^/]+)/0*([0-9]{1,3})", prefix)
     host = _parse_address(match[1]) if match else None
     if not match or not host or int(match[2]) > host.bits:
@@ -54,15 +54,15 @@ def _parse(prefix: str, position: int = 0) -> _Network:
     return _Network(host.first >> spare << spare, int(match[2]), host.bits)
 
 
-def _ordinal(number: Number, position: int) -> int:
+def _ordinal(number: Number) -> int:
     if not isinstance(number, int):
-        raise FunctionError("value must be a whole number", position)
+        raise FunctionError("value must be a whole number")
     return number
 
 
 @builtin(STRING, prefix=STRING, hostnum=NUMBER)
 def cidrhost(prefix: str, host: Number) -> Value:
-    number, network = _ordinal(host, 1), _parse(prefix)
+    number, network = _ordinal(host), _parse(prefix)
     if not -network.size <= number < network.size:
         raise QuotingError("prefix of {} does not accommodate a host numbered {}", network.length, format_number(host))
     return network.address(number % network.size)
@@ -78,22 +78,20 @@ def cidrnetmask(prefix: str) -> Value:
 
 @builtin(STRING, prefix=STRING, newbits=NUMBER, netnum=NUMBER)
 def cidrsubnet(prefix: str, newbits: Number, netnum: Number) -> Value:
-    extra, number, network = whole(newbits, 1), _ordinal(netnum, 2), _parse(prefix)
+    extra, number, network = whole(newbits), _ordinal(netnum), _parse(prefix)
     length = network.length + extra
-    if extra < 0:
-        raise FunctionError("must not be negative", 1)
-    if length > network.bits:
+    if not 0 <= length <= network.bits:
         raise QuotingError("insufficient address space to extend prefix of {} by {}", network.length, extra)
-    if not 0 <= number < 1 << extra:
-        raise QuotingError(
-            "prefix extension of {} does not accommodate a subnet numbered {}", extra, format_number(number)
-        )
-    return str(_Network(network.first + (number << network.bits - length), length, network.bits))
+    # A negative extension widens the prefix, and the peers then leave the address as it is.
+    if not 0 <= number < 1 << (length if extra < 0 else extra):
+        message = "prefix extension of {} does not accommodate a subnet numbered {}"
+        raise QuotingError(message, extra, format_number(number))
+    return str(_Network(network.first | number << network.bits - length, length, network.bits))
 
 
 @builtin(STRINGS, prefix=STRING, newbits=NUMBER)
 def cidrsubnets(prefix: str, *newbits: Number) -> Value:
-    network = _parse(prefix)
+    network = _parse(prefix, 0)
     subnets: list[str] = []
     free = network.first
     for position, bits in enumerate(newbits, 1):
@@ -114,7 +112,7 @@ def cidrsubnets(prefix: str, *newbits: Number) -> Value:
 @builtin(BOOL, NULLABLE, containing_prefix=STRING, contained_ip_or_prefix=STRING)
 def cidrcontains(prefix: str, candidate: str) -> Value:
     outer = _parse(prefix).plain()
-    inner = (_parse_address(candidate) or _parse(candidate, 1)).plain()
+    inner = (_parse_address(candidate) or _parse(candidate)).plain()
     if inner.bits != outer.bits:
         raise QuotingError("address family mismatch: {} vs. {}", prefix, candidate)
     return outer.first <= inner.first and inner.first + inner.size <= outer.first + outer.size

@@ -26,6 +26,12 @@ from berm.values.numbers import MAX_DECIMAL_EXPONENT, NumberRangeError
 
 _MAX_RANGE = 1024
 _DIGITS = string.digits + string.ascii_lowercase + string.ascii_uppercase
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+# The odd and the even coefficients of a polynomial for the logarithm, highest first.
+_LOG_SERIES = (
+    (0.14798198605116586, 0.1818357216161805, 0.2857142874366239, 0.6666666666666735),
+    (0.15313837699209373, 0.22222198432149784, 0.3999999999940942),
+)
 
 
 @builtin(NUMBER, num=Takes(NUMBER, INNER_MARKS))
@@ -45,7 +51,7 @@ def floor(number: Number) -> Value:
 
 @builtin(NUMBER, num=NUMBER)
 def signum(number: Number) -> Value:
-    return (whole(number, 0) > 0) - (number < 0)
+    return (whole(number) > 0) - (number < 0)
 
 
 def _at_least_one(numbers: tuple[Number, ...]) -> tuple[Number, ...]:
@@ -100,7 +106,7 @@ def range_(*bounds: Number) -> Value:
     numbers: list[Number] = []
     while number > end if step < 0 else number < end:
         if not step:
-            raise FunctionError("step must not be zero", 2)
+            raise FunctionError("step must not be zero")
         if len(numbers) == _MAX_RANGE:
             raise FunctionError(f"more than {_MAX_RANGE} values were generated; use a shorter range or a larger step")
         numbers.append(number)
@@ -123,11 +129,11 @@ def parseint(number: str, base: Number) -> Value:
     return -size if number[0] == "-" else size
 
 
-def _double(number: Number, position: int) -> float:
+def _double(number: Number) -> float:
     try:
         return float(number)
     except OverflowError:
-        raise FunctionError("value must lie between -1.8e308 and 1.8e308", position) from None
+        raise FunctionError("value must lie between -1.8e308 and 1.8e308") from None
 
 
 def _from_double(number: float) -> Number:
@@ -141,12 +147,25 @@ def _divide(a: float, b: float) -> float:
 
 
 def _logarithm(number: float) -> float:
-    return math.log(number) if number > 0 else -math.inf if number == 0 else math.nan
+    """By fdlibm's method, as the peers do: the C library's last digit often differs."""
+    if not 0 < number < math.inf:
+        return math.nan if number < 0 else number or -math.inf
+    mantissa, exponent = math.frexp(number)
+    if mantissa < math.sqrt(0.5):
+        mantissa, exponent = mantissa * 2, exponent - 1
+    excess = mantissa - 1
+    ratio = excess / (2 + excess)
+    square = ratio * ratio
+    fourth = square * square
+    odd, even = (reduce(lambda total, term: term + fourth * total, terms) for terms in _LOG_SERIES)
+    half_square = 0.5 * excess * excess
+    correction = ratio * (half_square + (square * odd + fourth * even)) + exponent * _LN2_LOW
+    return exponent * _LN2_HIGH - (half_square - correction - excess)
 
 
 @builtin(NUMBER, num=NUMBER, base=NUMBER)
 def log(number: Number, base: Number) -> Value:
-    return _from_double(_divide(_logarithm(_double(number, 0)), _logarithm(_double(base, 1))))
+    return _from_double(_divide(_logarithm(_double(number)), _logarithm(_double(base))))
 
 
 def _power(base: float, exponent: float) -> float:
@@ -167,4 +186,4 @@ def _power(base: float, exponent: float) -> float:
 
 @builtin(NUMBER, num=NUMBER, power=NUMBER)
 def pow_(number: Number, power: Number) -> Value:
-    return _from_double(_power(_double(number, 0), _double(power, 1)))
+    return _from_double(_power(_double(number), _double(power)))

@@ -10,19 +10,23 @@ from berm.hcl.interface import FunctionError
 from berm.values import DYNAMIC, STRING, List, Null, Object, Tuple, Type, Unknown, Value, list_of, object_of, tuple_of
 
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+# Finds group names and `\C`, passing over quoted text, other escapes and character classes.
+_SYNTAX = re.compile(r"\(\?P?<(\w+)>|(\\C)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*+\]", re.DOTALL)
 
 
 @lru_cache(maxsize=512)
-def _compile(pattern: str) -> Any:
+def _compile(pattern: str, position: int | None = None) -> Any:
     import re2
 
+    if any(token[2] for token in _SYNTAX.finditer(pattern)):
+        raise FunctionError("invalid regexp pattern: invalid escape sequence in \\C", position)
     options = re2.Options()
     options.log_errors = False
     try:
         return re2.compile(pattern.encode(), options)
     except re2.error as problem:
         reason, _, part = problem.args[0].decode(errors="replace").partition(": ")
-        raise QuotingError(f"invalid regexp pattern: {reason} in {{}}", part or pattern) from None
+        raise QuotingError(f"invalid regexp pattern: {reason} in {{}}", part or pattern, argument=position) from None
 
 
 def _matches(pattern: str, subject: bytes) -> Iterator[Any]:
@@ -31,54 +35,54 @@ def _matches(pattern: str, subject: bytes) -> Iterator[Any]:
     position, previous_end = 0, -1
     while position <= len(subject) and (match := search(subject, position)):
         start, end = match.span()
-        if end != previous_end:
+        # RE2 works on bytes, and finds `\B` inside a character.
+        if end != previous_end and not (end < len(subject) and subject[end] & 0xC0 == 0x80):
             yield match
-        position = previous_end = end
-        if start == end:
-            position += 1
-            while position < len(subject) and subject[position] & 0xC0 == 0x80:
-                position += 1
+        previous_end = end
+        position = end + (start == end)
 
 
-def _group_numbers(pattern: str) -> dict[str, int]:
-    return {name.decode(): number for name, number in _compile(pattern).groupindex.items()}
+@lru_cache(maxsize=512)
+def _group_names(pattern: str) -> list[str]:
+    """In order. RE2's own index leaves out a name's second use."""
+    return [token[1] for token in _SYNTAX.finditer(pattern) if token[1]]
 
 
 def _match_type(pattern: str | Unknown, _: Value = "") -> Type:
     if isinstance(pattern, Unknown):
         return DYNAMIC
-    count, names = _compile(pattern).groups, _group_numbers(pattern)
+    count, names = _compile(pattern, 0).groups, _group_names(pattern)
     if names and len(names) < count:
         raise FunctionError("invalid regexp pattern: cannot mix both named and unnamed capture groups", 0)
     return object_of(dict.fromkeys(names, STRING)) if names else tuple_of([STRING] * count) if count else STRING
 
 
-def _captures(match: Any, names: dict[str, int]) -> Value:
-    groups: list[Value] = [
-        Null(STRING) if group is None else group.decode(errors="replace") for group in match.groups()
-    ]
-    if names:
-        return Object({name: groups[number - 1] for name, number in names.items()})
-    return Tuple(groups) if groups else str(match.group(), errors="replace")
+def _captures(match: Any, pattern: str) -> Value:
+    groups = Tuple(Null(STRING) if group is None else group.decode() for group in match.groups())
+    if names := _group_names(pattern):
+        return Object(zip(names, groups, strict=True))
+    return groups or str(match.group(), "utf-8")
 
 
 @builtin(_match_type, pattern=STRING, string=STRING)
 def regex(pattern: str, string: str) -> Value:
     _match_type(pattern)
-    if not (match := _compile(pattern).search(string.encode())):
+    if not (match := next(_matches(pattern, string.encode()), None)):
         raise FunctionError("pattern did not match any part of the given string")
-    return _captures(match, _group_numbers(pattern))
+    return _captures(match, pattern)
 
 
 @builtin(lambda pattern, _: list_of(_match_type(pattern)), pattern=STRING, string=STRING)
 def regexall(pattern: str, string: str) -> Value:
-    type, names = _match_type(pattern), _group_numbers(pattern)
-    return List([_captures(match, names) for match in _matches(pattern, string.encode())], type)
+    type = _match_type(pattern)
+    return List([_captures(match, pattern) for match in _matches(pattern, string.encode())], type)
 
 
 def _replacement_pieces(replacement: str, pattern: str) -> list[bytes | int]:
     """Literal text and group numbers. A reference to a group that does not exist stands for nothing."""
-    numbers = _group_numbers(pattern) | {str(number): number for number in range(_compile(pattern).groups + 1)}
+    compiled = _compile(pattern)
+    numbers = {name.decode(): number for name, number in compiled.groupindex.items()}
+    numbers |= {str(number): number for number in range(compiled.groups + 1)}
     pieces: list[bytes | int] = []
     end = 0
     for reference in _REFERENCE.finditer(replacement):
@@ -103,4 +107,4 @@ def replace(string: str, wanted: str, replacement: str) -> Value:
             result += piece if isinstance(piece, bytes) else match.group(piece) or b""
             limit_text(len(result))
         end = match.end()
-    return (result + subject[end:]).decode(errors="replace")
+    return (result + subject[end:]).decode()

@@ -6,6 +6,7 @@ from itertools import chain
 from berm.functions.declare import (
     ALL_MARKS,
     ANYTHING,
+    BLAMES_CALL,
     INNER_MARKS,
     KEYED,
     NULLABLE,
@@ -49,6 +50,7 @@ from berm.values import (
     equals,
     fingerprint,
     is_known,
+    length_bounds,
     list_of,
     mark,
     member_types,
@@ -62,26 +64,23 @@ _ANY_LIST = list_of(DYNAMIC)
 _ORDERED = Takes(DYNAMIC, INNER_MARKS, ORDERED)
 
 
-@builtin(NUMBER, value=Takes(DYNAMIC, UNKNOWNS | UNTYPED | INNER_MARKS, ("string", *SEQUENCES, *KEYED)))
+@builtin(NUMBER, value=Takes(DYNAMIC, UNKNOWNS | UNTYPED | INNER_MARKS | BLAMES_CALL, ("string", *SEQUENCES, *KEYED)))
 def length(value: str | Sequence | Keyed | Unknown) -> Value:
     if isinstance(value, str):
         return len(graphemes(value))
-    if not isinstance(value, Unknown):
-        return len(value) if has_length(value) else Unknown(NUMBER, lower=(1, True), upper=(len(value), True))
-    if value.type is DYNAMIC:
-        return Unknown(NUMBER)
-    if value.type is STRING:
+    if has_length(value) and not isinstance(value, Unknown):
+        return len(value)
+    type = type_of(value)
+    if isinstance(type, CollectionType):
+        fewest, most = length_bounds(value)
+        return Unknown(NUMBER, lower=(fewest, True), upper=(2**63 - 1 if most is None else most, True))
+    if isinstance(value, Unknown) and type is STRING:
         return Unknown(NUMBER, lower=(len(graphemes(value.prefix)), True))
-    if not isinstance(value.type, CollectionType):
-        return len(member_types(value.type))
-    if value.min_length == value.max_length:
-        return value.min_length
-    most = 2**63 - 1 if value.max_length is None else value.max_length
-    return Unknown(NUMBER, lower=(value.min_length, True), upper=(most, True))
+    return Unknown(NUMBER) if type is DYNAMIC else len(member_types(type))
 
 
 def _wrapped(position: Number, count: int) -> int:
-    position = whole(position, 1)
+    position = whole(position)
     if not count:
         raise FunctionError("cannot use element function with an empty list")
     return position % count
@@ -94,7 +93,7 @@ def _element_type(sequence: Value, position: Number | Unknown) -> Type:
     return type.element if isinstance(type, ListType) else DYNAMIC
 
 
-@builtin(_element_type, NULLABLE, list=_ORDERED, index=NUMBER)
+@builtin(_element_type, NULLABLE, list=Takes(DYNAMIC, INNER_MARKS | BLAMES_CALL, ORDERED), index=NUMBER)
 def element(sequence: Sequence, position: Number) -> Value:
     return sequence[_wrapped(position, len(sequence))]
 
@@ -114,8 +113,8 @@ def anytrue(conditions: List) -> Value:
     lambda elements, _: list_of(type_of(elements)), list=Takes(_ANY_LIST, INNER_MARKS), size=Takes(NUMBER, INNER_MARKS)
 )
 def chunklist(elements: List, size: Number) -> Value:
-    if whole(size, 1) < 0:
-        raise FunctionError("the size argument must be positive", 1)
+    if whole(size) < 0:
+        raise FunctionError("the size argument must be positive")
     step = int(size) or len(elements) or 1
     chunks = [List(elements[start : start + step], elements.element_type) for start in range(0, len(elements), step)]
     return List(chunks, type_of(elements))
@@ -125,10 +124,10 @@ def chunklist(elements: List, size: Number) -> Value:
 def coalescelist(*candidates: Value) -> Value:
     if not candidates:
         raise FunctionError("at least one argument is required")
-    for position, candidate in enumerate(candidates):
+    for candidate in candidates:
         if isinstance(candidate, Unknown):
             break
-        require_kind(candidate, ORDERED, position)
+        require_kind(candidate, ORDERED)
     for candidate in candidates:
         if isinstance(candidate, Unknown):
             return UNKNOWN
@@ -182,7 +181,7 @@ def _identity(value: Value) -> Hashable:
 
 @builtin(BOOL, list=DYNAMIC, value=DYNAMIC)
 def contains(sequence: Sequence, wanted: Value) -> Value:
-    require_kind(sequence, SEQUENCES, 0)
+    require_kind(sequence, SEQUENCES)
     if is_known(sequence) and is_known(wanted):
         return _identity(wanted) in _first_positions(sequence)
     answers = [equals(wanted, member) for member in sequence]
@@ -191,7 +190,7 @@ def contains(sequence: Sequence, wanted: Value) -> Value:
 
 @builtin(NUMBER, list=DYNAMIC, value=DYNAMIC)
 def index(sequence: Sequence, wanted: Value) -> Value:
-    require_kind(sequence, ORDERED, 0)
+    require_kind(sequence, ORDERED)
     if not sequence:
         raise FunctionError("cannot search an empty list")
     if is_known(sequence) and is_known(wanted):
@@ -212,7 +211,7 @@ def distinct(elements: List) -> Value:
 @builtin(DYNAMIC, list=Takes(DYNAMIC, ALL_MARKS))
 def flatten(nested: Value) -> Value:
     if is_known(nested):
-        require_kind(nested, SEQUENCES, 0)
+        require_kind(nested, SEQUENCES)
     elif not isinstance(unmark(nested)[0], Sequence):
         return UNKNOWN
     leaves: list[Value] = []

@@ -12,6 +12,7 @@ from berm.functions.declare import (
     builtin,
     has_length,
     limit_elements,
+    require_kind,
 )
 from berm.hcl.interface import FunctionError
 from berm.values import (
@@ -76,6 +77,7 @@ def setsubtract(a: Set, b: Set) -> Value:
 
 
 def _factor_type(factor: Value, position: int) -> Type:
+    require_kind(factor, SEQUENCES, position)
     types = member_types(type_of(factor))
     if (element := unify(types) if types else DYNAMIC) is None:
         raise FunctionError("all elements must be of the same type", position)
@@ -99,7 +101,7 @@ def _unknown_product(type: CollectionType, factors: tuple[Value, ...]) -> Value:
     return Unknown(type, min_length=1, max_length=most) if most else convert(Tuple(), type)
 
 
-@builtin(DYNAMIC, sets=Takes(DYNAMIC, INNER_MARKS | UNKNOWNS, SEQUENCES))
+@builtin(DYNAMIC, sets=Takes(DYNAMIC, INNER_MARKS | UNKNOWNS))
 def setproduct(*factors: Sequence) -> Value:
     if len(factors) < 2:
         raise FunctionError("at least two arguments are required")

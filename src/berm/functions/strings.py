@@ -88,7 +88,7 @@ def strrev(string: str) -> Value:
 
 @builtin(STRING, str=STRING, offset=NUMBER, length=NUMBER)
 def substr(string: str, offset: Number, length: Number) -> Value:
-    start, count = whole(offset, 1), whole(length, 2)
+    start, count = whole(offset), whole(length)
     rest = graphemes(string)[start:]
     # With a negative offset, the peers take a length of zero to mean the rest.
     return "".join(rest if count < 0 or (count == 0 and start < 0) else rest[:count])
@@ -96,21 +96,21 @@ def substr(string: str, offset: Number, length: Number) -> Value:
 
 @builtin(STRING, spaces=NUMBER, str=STRING)
 def indent(spaces: Number, string: str) -> Value:
-    if (width := whole(spaces, 0)) < 0:
-        raise FunctionError("the number of spaces must not be negative", 0)
+    if (width := whole(spaces)) < 0:
+        raise FunctionError("the number of spaces must not be negative")
     limit_text(len(string) + width * max(string.count("\n"), 1))
     return string.replace("\n", "\n" + " " * width)
 
 
 @builtin(STRING, separator=STRING, lists=Takes(STRINGS, WHOLLY_KNOWN))
-def join(separator: str, *lists: tuple[str, ...]) -> Value:
+def join(separator: str, *lists: List) -> Value:
     if not lists:
         raise FunctionError("at least one list is required")
     for position, strings in enumerate(lists, 1):
         if (null := Null(STRING)) in strings:
             where = f"element {strings.index(null)}" + (f" of list {position}" if len(lists) > 1 else "")
             raise FunctionError(f"{where} is null; cannot concatenate null values", position)
-    parts = list(chain(*lists))
+    parts = list(map(str, chain(*lists)))
     limit_text(sum(map(len, parts)) + len(separator) * len(parts))
     return separator.join(parts)
 

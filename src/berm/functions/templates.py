@@ -1,6 +1,7 @@
 """Rendering a template with its own variables."""
 
 import os
+import sys
 from collections.abc import Iterable
 
 from berm.diagnostics import BermError, Source, did_you_mean
@@ -13,6 +14,7 @@ from berm.values import DYNAMIC, STRING, Keyed, Value, quote
 
 _DEPTH_VARIABLE = "TF_TEMPLATE_RECURSION_DEPTH"
 _DEFAULT_DEPTH = 1024
+_FRAMES_PER_LEVEL = 40
 
 
 class _TooDeep(Exception):
@@ -44,7 +46,7 @@ def _max_depth() -> int:
 
 def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> Value:
     if (filename, content) not in run.templates:
-        run.templates[filename, content] = parse_template(Source(filename, content))
+        run.templates[filename, content] = parse_template(Source(filename, content.removeprefix("\ufeff")))
     template = run.templates[filename, content]
     require_kind(variables, KEYED, 1)
     for name in variables:
@@ -61,6 +63,9 @@ def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> 
 
 def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Value:
     run.template_depth += 1
+    # Python's own limit would end a recursive template long before the peers do.
+    frames = _FRAMES_PER_LEVEL if 1 < run.template_depth <= _DEFAULT_DEPTH + 1 else 0
+    sys.setrecursionlimit(sys.getrecursionlimit() + frames)
     try:
         if run.template_depth > _max_depth() + 1:
             raise _TooDeep
@@ -73,6 +78,7 @@ def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Va
         raise QuotingError(f"maximum recursion depth {_max_depth()} reached in {{}}", quote(filename)) from None
     finally:
         run.template_depth -= 1
+        sys.setrecursionlimit(sys.getrecursionlimit() - frames)
 
 
 def quoting_diagnostics(problem: BermError) -> FunctionError:

@@ -42,59 +42,41 @@ def _folded(string: str, column: int, indent: int) -> str:
     return "".join(pieces) + '"\n'
 
 
-class _Document:
-    """Each method writes a node from the current column to the end of its last line."""
+def _literal(string: str, indent: int) -> str:
+    ends_line = string[-1] in _BREAKS
+    indentation_hint = "2" if string[0] in " " + _BREAKS else ""
+    chomping_hint = "-" if not ends_line else "+" if string[-2:-1] in _BREAKS else ""
+    lines = re.sub(f"[^{_BREAKS}]+", lambda line: " " * indent + line[0], string)
+    return f"|{indentation_hint}{chomping_hint}\n{lines}" + ("" if ends_line else "\n")
 
-    def __init__(self) -> None:
-        self.pieces: list[str] = []
-        self.needs_end_marker = False
 
-    def node(self, value: Value, column: int, indent: int) -> None:
-        """A collection's entries line up at `indent`; so do the later lines of a string."""
-        if isinstance(value, str):
-            literal = "\n" in value and not _RULES_OUT_LITERAL.search(value)
-            self.pieces.append(self._literal(value, indent) if literal else _folded(value, column, indent))
-        elif isinstance(value, Keyed) and value:
-            for position, key in enumerate(sorted(value)):
-                self.pieces.append(" " * indent if position else "")
-                self._entry(key, value[key], indent)
-        elif isinstance(value, Sequence) and value:
-            for position, element in enumerate(value):
-                self._after_indicator(" " * indent + "- " if position else "- ", element, indent)
-        else:
-            self.pieces.append((format_number(value) if is_number(value) else to_json(value)) + "\n")
+def _node(value: Value, column: int, indent: int) -> str:
+    """From the current column to the end of the node's last line. Later lines start at `indent`."""
+    if isinstance(value, str):
+        literal = "\n" in value and not _RULES_OUT_LITERAL.search(value)
+        return _literal(value, indent) if literal else _folded(value, column, indent)
+    if isinstance(value, Keyed) and value:
+        return (" " * indent).join([_entry(key, value[key], indent) for key in sorted(value)])
+    if isinstance(value, Sequence) and value:
+        return (" " * indent).join([_indicated("-", element, indent) for element in value])
+    return (format_number(value) if is_number(value) else to_json(value)) + "\n"
 
-    def _after_indicator(self, indicator: str, value: Value, indent: int) -> None:
-        self.pieces.append(indicator)
-        self.node(value, indent + 2, indent + 2)
 
-    def _entry(self, key: str, value: Value, indent: int) -> None:
-        if len(key.encode()) > _LONGEST_SIMPLE_KEY or not set(key).isdisjoint(_BREAKS):
-            self._after_indicator("? ", key, indent)
-            self._after_indicator(" " * indent + ": ", value, indent)
-            return
-        label = f'"{_escaped(key)}":'
-        if isinstance(value, (Keyed, Sequence)) and value:
-            inner = indent + 2 if isinstance(value, Keyed) else indent
-            self.pieces.append(label + "\n" + " " * inner)
-            self.node(value, inner, inner)
-        else:
-            self.pieces.append(label + " ")
-            self.node(value, indent + len(label) + 1, indent + 2)
+def _indicated(indicator: str, value: Value, indent: int) -> str:
+    return f"{indicator} {_node(value, indent + 2, indent + 2)}"
 
-    def _literal(self, string: str, indent: int) -> str:
-        ends_line = string[-1] in _BREAKS
-        self.needs_end_marker = ends_line and string[-2:-1] in _BREAKS
-        hints = ("2" if string[0] in " " + _BREAKS else "") + (
-            "+" if self.needs_end_marker else "" if ends_line else "-"
-        )
-        lines = re.sub(f"[^{_BREAKS}]+", lambda line: " " * indent + line[0], string)
-        return f"|{hints}\n{lines}" + ("" if ends_line else "\n")
+
+def _entry(key: str, value: Value, indent: int) -> str:
+    if len(key.encode()) > _LONGEST_SIMPLE_KEY or not set(key).isdisjoint(_BREAKS):
+        return _indicated("?", key, indent) + " " * indent + _indicated(":", value, indent)
+    label = f'"{_escaped(key)}":'
+    if isinstance(value, (Keyed, Sequence)) and value:
+        inner = indent + 2 if isinstance(value, Keyed) else indent
+        return f"{label}\n{' ' * inner}{_node(value, inner, inner)}"
+    return f"{label} {_node(value, indent + len(label) + 1, indent + 2)}"
 
 
 @builtin(STRING, NULLABLE, value=Takes(DYNAMIC, NULLS | UNTYPED | WHOLLY_KNOWN))
 def yamlencode(value: Value) -> Value:
-    document = _Document()
-    document.node(value, 0, 2 if isinstance(value, str) else 0)
-    unquoted = not isinstance(value, (str, Keyed, Sequence))
-    return "".join(document.pieces) + ("...\n" if unquoted or document.needs_end_marker else "")
+    document = _node(value, 0, 2 if isinstance(value, str) else 0)
+    return document if isinstance(value, (str, Keyed, Sequence)) else document + "...\n"
