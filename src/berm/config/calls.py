@@ -20,13 +20,16 @@ def read_call(reader: Reader, block: Block) -> ModuleCall | None:
     given = {name: attribute.expression for name, attribute in content.attributes.items()}
     if "source" not in given:
         return None
+    arguments = {}
+    with reader.collecting():
+        arguments = reader.content(rest, rest.content({}).attributes).attributes
     return ModuleCall(
         name=name,
         range=block.range,
         source="",
         source_expression=given["source"],
         version_expression=given.get("version"),
-        arguments=reader.content(rest, rest.content({}).attributes).attributes,
+        arguments=arguments,
         repetition=read_repetition(reader, content, enabled),
         depends_on=read_depends_on(reader, content),
         providers=_read_providers(reader, given["providers"]) if "providers" in given else {},

@@ -5,6 +5,7 @@ Which variables are sensitive is not known while the files are read, so no messa
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -30,14 +31,27 @@ class _Typed(Struct):
     text: str
 
 
+class _Excerpt(Source):
+    """Stands in for a file, and is blank but for one place. The blank lines are only made for a message."""
+
+    def __init__(self, filename: str, line: int, prefix: str, subject: str) -> None:
+        self.filename = filename
+        self._blank_lines = line - 1
+        self._shown = prefix + subject
+        self.range = Range(self, line - 1 + len(prefix), line - 1 + len(self._shown))
+
+    @cached_property
+    def text(self) -> str:  # type: ignore[override]
+        return "\n" * self._blank_lines + self._shown
+
+
 class _Assignment(Struct):
     filename: str
     attribute: Attribute
 
     def excerpt(self, value: str) -> Range:
         """On the right line of the right file, but without the other assignments that a line of JSON may hold."""
-        start = "\n" * (self.attribute.name_range.line - 1) + f"{self.attribute.name} = "
-        return Range(Source(self.filename, start + value), len(start), len(start) + len(value))
+        return _Excerpt(self.filename, self.attribute.name_range.line, f"{self.attribute.name} = ", value).range
 
 
 class Input:
@@ -147,8 +161,8 @@ def _without_snippet(diagnostic: Diagnostic, filename: str) -> Diagnostic:
     if diagnostic.range is None:
         return diagnostic
     line, column = diagnostic.range.source.position(diagnostic.range.start)
-    start, note = "\n" * (line - 1), f"(column {column}; the line is not shown, as it may hold a secret)"
-    return structs.replace(diagnostic, range=Range(Source(filename, start + note), len(start), len(start) + len(note)))
+    note = f"(column {column}; the line is not shown, as it may hold a secret)"
+    return structs.replace(diagnostic, range=_Excerpt(filename, line, "", note).range)
 
 
 def undeclared(inputs: Mapping[str, Input], module: Module) -> list[Diagnostic]:

@@ -39,7 +39,10 @@ def _chooses(reader: Reader, attribute: Attribute | None, keyword: str, instead_
 
 
 def check_destroy_references(reader: Reader, body: Body | None) -> None:
-    for attribute in body.content({}).attributes.values() if body else ():
+    attributes: dict[str, Attribute] = {}
+    with reader.collecting():
+        attributes = body.content({}).attributes if body else {}
+    for attribute in attributes.values():
         if not all(map(_lasts_until_destroy, attribute.expression.traversals())):
             detail = (
                 "A destroy-time provisioner and its connection can use only self, count.index, each.key, path and "

@@ -77,7 +77,7 @@ class Reader:
     ) -> tuple[Content, Body]:
         """The meta-arguments, and a body with everything else."""
         try:
-            whole = body.content(blocks)
+            whole = body.content(_BlocksExcept(blocks, attributes))
         except BermError as problem:
             self.diagnostics += problem.diagnostics
             return Content({}, []), _Unreadable(body.range)
@@ -205,6 +205,20 @@ class Reader:
         return Reference(
             place, Traversal(found.root, tuple([structs.replace(step, range=place) for step in found.steps]), place)
         )
+
+
+class _BlocksExcept(dict[str, int]):
+    """Takes any other name for a block: only a provider's schema can tell whether JSON may repeat it."""
+
+    def __init__(self, blocks: Mapping[str, int], attributes: Collection[str]) -> None:
+        super().__init__(blocks)
+        self._attributes = attributes
+
+    def __contains__(self, name: object) -> bool:
+        return name not in self._attributes
+
+    def __missing__(self, name: str) -> int:
+        return 0
 
 
 class _Unreadable(Body):

@@ -3,7 +3,7 @@
 The messages name places in the schema and never a value or map key: any of those may be a secret.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from berm.schema.members import members_of
 from berm.schema.model import AttributeSchema, BlockSchema, Nested
@@ -20,6 +20,7 @@ from berm.values import (
     is_known,
     same,
     unmark_deep,
+    value_at,
 )
 
 
@@ -118,17 +119,29 @@ def _fulfils(planned: Value, actual: Value) -> bool:
 
 
 def _fulfils_set(planned: Set, actual: Set) -> bool:
+    """Each planned member must lead to some actual one, and each actual one come from some planned one."""
     exact = {fingerprint(member) for member in planned if is_known(member)}
     undecided = [member for member in planned if not is_known(member)]
-    return (
-        len(actual) <= len(planned)
-        and exact <= set(map(fingerprint, actual))
-        and all(any(_fulfils(promised, member) for member in actual) for promised in undecided)
-        and all(
-            fingerprint(member) in exact or any(_fulfils(promised, member) for promised in undecided)
-            for member in actual
-        )
-    )
+    # Grouping by the attributes that every member knows avoids comparing all pairs.
+    settled = [name for name in members_of(undecided[0]) if all(_knows(member, name) for member in undecided)]
+
+    def group(member: Value) -> Hashable:
+        return tuple([fingerprint(value_at(member, (name,)) or NULL) for name in settled])
+
+    groups: dict[Hashable, list[int]] = {}
+    for position, member in enumerate(undecided):
+        groups.setdefault(group(member), []).append(position)
+    unmatched = set(range(len(undecided)))
+    for member in actual:
+        matches = [position for position in groups.get(group(member), ()) if _fulfils(undecided[position], member)]
+        if not matches and fingerprint(member) not in exact:
+            return False
+        unmatched.difference_update(matches)
+    return not unmatched and len(actual) <= len(planned) and exact <= set(map(fingerprint, actual))
+
+
+def _knows(member: Value, name: str | int) -> bool:
+    return isinstance(member, Keyed) and name in member and is_known(member[str(name)])
 
 
 def _alike(a: Value, b: Value) -> bool:

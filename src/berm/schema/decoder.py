@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from berm.diagnostics import BermError, Diagnostic, Range, did_you_mean, error, raise_errors
 from berm.hcl import Attribute, Block, Body, Content, Context, Expression, Literal, Traversal, constant, expect
+from berm.hcl.constants import NoScope
 from berm.schema.dynamic import Dynamic, read_dynamic
 from berm.schema.model import AttributeSchema, BlockSchema, Nested
 from berm.values import (
@@ -76,10 +77,12 @@ class Decoder:
 
     def _read_blocks(self, content: Content) -> list[Diagnostic]:
         schema, problems = self._schema, []
-        labels, unexpected = schema.block_labels, []
+        labels, unexpected, generated = schema.block_labels, [], set()
         for block in content.blocks:
             dynamic = block.type == "dynamic" and len(block.labels) == 1
             name = block.labels[0] if dynamic else block.type
+            if dynamic:
+                generated.add(name)
             group = self._groups.get(name)
             nested = group.nested if group else schema.blocks.get(name)
             if not nested and name not in content.attributes:
@@ -95,12 +98,13 @@ class Decoder:
             else:
                 unexpected.append(block)
         for name, nested in schema.blocks.items():
-            if nested.min_items and name not in self._groups:
-                problems += _count_problems(name, nested, [], self._range)
+            written = [block for block in content.blocks if block.type == name] if name in self._groups else []
+            if (written or nested.min_items) and name not in generated:
+                problems += _count_problems(name, nested, list(map(_header, written)), self._range)
         required = [name for name in schema.flagged["required"].names if name not in self._groups]
         rest = Content(content.attributes, unexpected)
-        return expect(rest, attributes=schema.attributes, blocks=labels, required=required, range=self._range) + (
-            problems or [problem for group in self._groups.values() for problem in group.static_problems(self._range)]
+        return problems + expect(
+            rest, attributes=schema.attributes, blocks=labels, required=required, range=self._range
         )
 
     def _read_block(self, block: Block, group: "_Group", is_dynamic: bool) -> tuple[Diagnostic, ...]:
@@ -148,6 +152,14 @@ class Decoder:
                 problems += problem.diagnostics
         return result
 
+    def _undecided(self, marks: Marks) -> Object:
+        """For a single block that may or may not be generated: whatever the body sets is unknown."""
+        result, types = Object(self._fixed), self._schema.type.attributes
+        result.update({name: mark(Unknown(types[name]), marks) for name in self._attributes})
+        for name, group in self._groups.items():
+            result[name] = Unknown(types[name]) if group.nested.repeats else group.members[0].decoder._undecided(marks)
+        return result
+
     def locate(self, path: Path) -> Range | None:
         """The argument or block that is nearest to a place in the value; None if the body does not set it."""
         if not path:
@@ -164,15 +176,6 @@ class Decoder:
             if written := [member for member in group.members if not member.dynamic]:
                 described[name] = group.describe(written, references)
         return dict(sorted(described.items()))
-
-    def _constant(self) -> Value:
-        """Raises `BermError` or `ConversionError` if the body needs a context or is wrong."""
-        result = Object(self._fixed)
-        result.update({name: convert(constant(expression), wanted) for name, expression, wanted in self._arguments})
-        for name, group in self._groups.items():
-            written = [member.decoder._constant() for member in group.members if not member.dynamic]
-            result[name] = group.nested.gather(dict(enumerate(written)))
-        return result
 
 
 def describe_expression(expression: Expression, references: References) -> dict[str, Any]:
@@ -197,33 +200,29 @@ class _Group(Struct):
     is_attribute: bool
     members: list[_Member]
 
-    def static_problems(self, parent: Range) -> list[Diagnostic]:
-        if any(member.dynamic for member in self.members):
-            return []
-        headers = [("".join(member.block.labels), member.block.range) for member in self.members]
-        return _count_problems(self.name, self.nested, headers, parent)
-
     def evaluate(self, context: Context, parent: Range, problems: list[Diagnostic]) -> Value:
         nested = self.nested
         headers: list[tuple[str, Range]] = []
         values: list[Value] = []
-        generated, undecided = False, None
+        generated = undecided = False
         for member in self.members:
             block, decoder, dynamic = member.block, member.decoder, member.dynamic
             if dynamic is None:
-                headers.append(("".join(block.labels), block.range))
+                headers.append(_header(block))
                 values.append(decoder._evaluate(context, NO_MARKS, problems))
                 continue
             generated = True
             collection, marks = dynamic.collection(context)
+            if collection is None and not nested.repeats:
+                return decoder._undecided(marks)
             if collection is None:
-                undecided = marks | (undecided or NO_MARKS)
+                undecided = True
                 continue
             for inner in dynamic.iterations(context, collection, marks):
                 headers.append((dynamic.label_in(inner) if dynamic.label else "", block.range))
-                values.append(mark(decoder._evaluate(inner, marks, problems), marks))
-        if undecided is not None:
-            return mark(Unknown(nested.type), undecided)
+                values.append(decoder._evaluate(inner, marks, problems))
+        if undecided:
+            return Unknown(nested.type)
         if generated:
             raise_errors(_count_problems(self.name, nested, headers, parent))
         if self.is_attribute and not values:
@@ -257,10 +256,14 @@ class _Group(Struct):
         return bodies if self.nested.repeats else bodies[0]
 
     def _describe_as_attribute(self, written: list[_Member], references: References) -> Iterator[tuple[str, Any]]:
-        with suppress(BermError, ConversionError):
-            yield "constant_value", [to_plain(member.decoder._constant()) for member in written]
+        with suppress(BermError):
+            yield "constant_value", [to_plain(member.decoder.evaluate(Context(NoScope()))) for member in written]
         if found := [name for member in written for each in member.decoder.expressions for name in references(each)]:
             yield "references", found
+
+
+def _header(block: Block) -> tuple[str, Range]:
+    return "".join(block.labels), block.range
 
 
 def _count_problems(name: str, nested: Nested, headers: list[tuple[str, Range]], parent: Range) -> list[Diagnostic]:

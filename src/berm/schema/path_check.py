@@ -14,10 +14,12 @@ from berm.values import (
     ListType,
     MapType,
     ObjectType,
+    Path,
     SetType,
     TupleType,
     Type,
     convert,
+    format_path,
     quote,
 )
 
@@ -43,6 +45,19 @@ def check_path(block: BlockSchema, steps: Sequence[AnyStep]) -> Diagnostic | Non
     if problem or not attribute.deprecated:
         return problem
     return _at(step, warning("Deprecated attribute", f'The provider has deprecated the attribute "{name}".'))
+
+
+def check_ignored_path(block: BlockSchema, path: Path) -> Diagnostic | None:
+    """Like `check_path`, and also warns of an `ignore_changes` element that can have no effect."""
+    if problem := check_path(block, path):
+        return problem
+    *parents, last = [str(step) for step in path if _is_attribute(step)]
+    for name in parents:
+        block = block.children[name].block if name in block.children else BlockSchema()
+    if _is_attribute(path[-1]) and last in block.flagged["read_only"].names:
+        detail = f"Only the provider decides {format_path(path)[1:]}, so there is no configured value to ignore."
+        return warning("Redundant ignore_changes element", detail)
+    return None
 
 
 def _check_blocks(name: str, nested: Nested, steps: Sequence[AnyStep]) -> Diagnostic | None:
