@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.project import Project
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("berm", derandomize=True, deadline=None, database=None)
@@ -64,3 +66,9 @@ def lab():
         return dict(word.split("=", 1) for word in shlex.split(exports) if word != "export")
 
     return {user: variables(user) for user in ("demo", "admin")}
+
+
+@pytest.fixture
+def project(tmp_path, caplog):
+    caplog.set_level("DEBUG", logger="berm")  # so that a failure's report has any internal traceback
+    return Project(tmp_path / "project")

@@ -111,3 +111,21 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
 
     close = get_close_matches(name, list(candidates), n=1, cutoff=0.7)
     return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def explain(problem: Exception) -> tuple[Diagnostic, ...]:
+    """Any exception as messages for the user, who never sees a traceback."""
+    if isinstance(problem, BermError):
+        return problem.diagnostics
+    if isinstance(problem, RecursionError):
+        return (error("Value nested too deeply", "A value has more levels than berm can follow, about 200."),)
+    if isinstance(problem, OSError) and problem.filename:
+        return (error("File access failed", f"{problem.filename}: {problem.strerror}."),)
+    import logging
+    import traceback
+
+    logging.getLogger("berm").debug("internal error", exc_info=problem)
+    frame = traceback.extract_tb(problem.__traceback__)[-1]
+    # The exception's own text is left to the log, since it may quote a sensitive value.
+    where = f"{type(problem).__name__} in {frame.name} ({frame.filename.rpartition('/berm/')[2]}:{frame.lineno})"
+    return (error("Internal error", f"This is a bug in berm: {where}. TF_LOG=debug shows the details."),)

@@ -98,6 +98,7 @@ class Plan(Struct, kw_only=True):
     variables: dict[str, Value]  # of the root module, as given or defaulted, before conversion; none is ephemeral
     timestamp: str
     base: str = ""  # the digest of the state file that this was planned against
+    workspace: str = "default"
     sandbox: bool = False
     prior_state: State  # after moves, imports and refresh
     # In address order. No-ops of managed resources are included; data sources only if they are read during apply.

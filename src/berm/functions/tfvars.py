@@ -26,7 +26,7 @@ def _attributes(mapping: Keyed) -> str:
     """Equals signs line up, in runs that a value of several lines interrupts."""
     runs: list[list[tuple[str, str]]] = [[]]
     for key in sorted(mapping):
-        name, expression = key if is_identifier(key) else quote_hcl(key), _expression(mapping[key])
+        name, expression = key if is_identifier(key) else quote_hcl(key), format_expression(mapping[key])
         if "\n" in expression:
             runs += [(name, expression)], []
         else:
@@ -38,13 +38,13 @@ def _attributes(mapping: Keyed) -> str:
     return "".join(lines)
 
 
-def _expression(value: Value) -> str:
+def format_expression(value: Value) -> str:
     if isinstance(value, str):
         return quote_hcl(value)
     if isinstance(value, Keyed):
         return "{\n" + _attributes(value) + "}" if value else "{}"
     if isinstance(value, Sequence):
-        return "[" + ", ".join(map(_expression, value)) + "]"
+        return "[" + ", ".join(map(format_expression, value)) + "]"
     if isinstance(value, Unknown):
         raise FunctionError("input is not wholly known")
     return format_number(value) if is_number(value) else to_json(value)
@@ -70,7 +70,7 @@ def _indented(code: str) -> str:
 
 @builtin(STRING, NULLABLE, expr=DYNAMIC)
 def encode_expr(value: Value) -> Value:
-    return _indented(_expression(value))
+    return _indented(format_expression(value))
 
 
 @builtin(STRING, NULLABLE, input=DYNAMIC)

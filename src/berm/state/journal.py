@@ -45,7 +45,7 @@ class Replay(Struct):
 
 
 class Journal:
-    """Entries reach the operating system at once, so they outlive the process. `sync` makes them outlive the machine."""
+    """Entries are written at once, so they outlive the process. `sync` makes them outlive the machine."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor

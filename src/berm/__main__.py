@@ -1,0 +1,3 @@
+from berm.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""berm from Python. `Workspace` wires configuration, state, providers and engine together."""

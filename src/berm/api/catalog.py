@@ -1,0 +1,111 @@
+"""The providers and provisioners that a run may use."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, ProviderSource
+from berm.diagnostics import failure
+from berm.provider import Provider
+from berm.provider.provisioner import Provisioner
+from berm.state.layout import SANDBOX_FOLDER
+from berm.values import Object
+
+_REGISTRIES = (DEFAULT_REGISTRY, "registry.terraform.io")
+OPENSTACK = ProviderSource(DEFAULT_REGISTRY, "terraform-provider-openstack", "openstack")
+
+
+def identify(source: ProviderSource) -> ProviderSource:
+    """The two public registries hold the same providers, and OpenStack's has had several namespaces."""
+    if source.host not in _REGISTRIES:
+        return source
+    if source.type == "openstack" and source.namespace in (
+        OPENSTACK.namespace,
+        "hashicorp",
+        "terraform-providers",
+        "-",
+    ):
+        return OPENSTACK
+    return ProviderSource(DEFAULT_REGISTRY, source.namespace, source.type)
+
+
+def require_native(source: ProviderSource) -> None:
+    if identify(source) not in (BUILTIN_PROVIDER, OPENSTACK):
+        raise failure(
+            "Provider not available",
+            f"berm cannot run plugins such as {source}. It has the OpenStack provider and terraform_data built in.",
+        )
+
+
+class SandboxEnvironment(Mapping[str, str]):
+    """The sandbox's login. It starts the sandbox when first read, so a run that needs no cloud does not wait."""
+
+    def __init__(self, directory: Path, cleanup: ExitStack) -> None:
+        self._directory = directory
+        self._cleanup = cleanup
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        from berm.sandbox import Sandbox, SandboxError
+
+        try:
+            return self._cleanup.enter_context(Sandbox(self._directory / SANDBOX_FOLDER / "cloud")).environment()
+        except SandboxError as problem:
+            raise failure("The sandbox cannot start", str(problem)) from None
+
+    def __getitem__(self, name: str) -> str:
+        return self._variables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+class SkippedProvisioner:
+    """A provisioner acts on real machines, so the sandbox checks its block and runs nothing."""
+
+    def __init__(self, type: str, real: Provisioner) -> None:
+        self.schema = real.schema
+        self.connection_schema = real.connection_schema
+        self._type = type
+
+    async def run(self, config: Object, connection: Object, output: Callable[[str], None]) -> None:
+        output(f"Skipped in the sandbox. To run it, pass -sandbox-allow={self._type}.")
+
+
+class Catalog:
+    identify = staticmethod(identify)
+
+    def __init__(
+        self,
+        directory: Path,
+        environment: Mapping[str, str],
+        cleanup: ExitStack,
+        sandbox: bool,
+        allowed: Collection[str],
+    ) -> None:
+        self._directory = directory
+        self._environment = environment
+        self._sandbox = SandboxEnvironment(directory, cleanup) if sandbox else None
+        self._allowed = allowed
+
+    def provider(self, source: ProviderSource) -> Provider:
+        require_native(source)
+        confined = self._sandbox is not None
+        if source == BUILTIN_PROVIDER:
+            from berm.providers.builtin import BuiltinProvider
+
+            return BuiltinProvider(self._directory, sandbox=confined)
+        from berm.providers.openstack import OpenStackProvider
+
+        environment = self._environment if self._sandbox is None else self._sandbox
+        return OpenStackProvider(environment, self._directory, confined=confined)
+
+    def provisioner(self, type: str) -> Provisioner:
+        from berm.provisioners import create_provisioner
+
+        real = create_provisioner(type, self._directory, self._environment)
+        return real if self._sandbox is None or type in self._allowed else SkippedProvisioner(type, real)

@@ -1,0 +1,236 @@
+"""One run: its event loop, its providers and its hold on the state."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from berm.api.catalog import Catalog
+from berm.config import LoadedConfig, Module
+from berm.config.inputs import undeclared
+from berm.diagnostics import BermError, Diagnostic, error, failure, raise_errors
+from berm.engine.blueprint import Blueprint
+from berm.engine.objects import decode_state
+from berm.engine.plan import Applied, DecodedState, Plan, PlanOptions
+from berm.engine.planner import make_plan
+from berm.engine.runtime import ProviderPool, Runtime
+from berm.engine.validator import validate
+from berm.engine.variables import Given
+from berm.state.document import format_state
+from berm.state.files import replace_file, reporting
+from berm.state.local import LocalState
+from berm.state.model import Slot, State
+from berm.values import Value, identical
+
+if TYPE_CHECKING:
+    from berm.api.workspace import Workspace
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(self, workspace: "Workspace", operation: str, cleanup: ExitStack) -> None:
+        self.workspace = workspace
+        self._operation = operation
+        self._cleanup = cleanup
+        self._store: LocalState | None = None
+        self._blueprints: list[tuple[Plan, Blueprint]] = []
+        self._reading: asyncio.Task[Any] | None = None
+        self._applying = False
+        catalog = Catalog(
+            workspace.directory, workspace.environment, cleanup, workspace.sandbox, workspace.sandbox_allow
+        )
+        self.runtime = Runtime(
+            directory=workspace.directory,
+            cwd=workspace.cwd,
+            workspace=workspace.name,
+            providers=ProviderPool(catalog),
+            listener=workspace.tell,
+            parallelism=workspace.parallelism,
+        )
+        self._runner = cleanup.enter_context(asyncio.Runner())
+        cleanup.callback(lambda: self._runner.run(self.runtime.providers.close()))
+
+    def interrupt(self) -> bool:
+        """Safe from a signal handler or another thread. False if nothing is running that could be stopped."""
+        self.runtime.stopping = True
+        if task := self._reading:
+            task.get_loop().call_soon_threadsafe(task.cancel)
+        return self._applying or task is not None
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """For work that changes nothing, which an interruption may therefore simply cancel."""
+
+        async def watched() -> T:
+            self._reading = asyncio.current_task()
+            return await work
+
+        try:
+            result = self._runner.run(watched())
+            if not self.runtime.stopping:
+                return result
+        except asyncio.CancelledError:
+            pass
+        finally:
+            self._reading = None
+        raise failure("Operation interrupted", "Nothing was changed.")
+
+    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> LocalState:
+        """Locks the state, for the rest of the session."""
+        if self._store is None:
+            store = self.workspace.store(module, variables)
+            self._store = self._cleanup.enter_context(self.workspace.locked(store, self._operation))
+        return self._store
+
+    def validate(self, config: LoadedConfig) -> list[Diagnostic]:
+        async def check() -> list[Diagnostic]:
+            blueprint = await Blueprint.build(config, self.runtime.providers)
+            return blueprint.diagnostics + await validate(blueprint, self.runtime)
+
+        return self.run(check())
+
+    def variables(self, module: Module) -> tuple[dict[str, Given], list[Diagnostic]]:
+        """The root module's values, and the warnings about them."""
+        diagnostics = undeclared(self.workspace.inputs, module)
+        raise_errors(diagnostics)
+        values = {}
+        for name, variable in sorted(module.variables.items()):
+            try:
+                if given := self.workspace.input(variable):
+                    values[name] = Given(given.value(variable), given.locate(variable))
+            except BermError as problem:
+                diagnostics += problem.diagnostics
+        raise_errors(diagnostics)
+        return values, diagnostics
+
+    def plan(self, options: PlanOptions) -> Plan:
+        """A plan that failed part of the way is returned, with `errored` set."""
+        config = self.workspace.load()
+        if not config.sources and options.mode != "destroy":
+            raise failure(
+                "No configuration files",
+                f"There is no .tf file in {self.workspace.directory}. To empty its state, use destroy.",
+            )
+        variables, warnings = self.variables(config.root.module)
+        store = self.store(config.root.module)
+        plan, blueprint = self.run(make_plan(config, store.state, variables, options, self.runtime))
+        plan.base, plan.sandbox, plan.workspace = store.digest, self.workspace.sandbox, self.runtime.workspace
+        plan.diagnostics[:0] = warnings
+        self._blueprints.append((plan, blueprint))
+        return plan
+
+    def load_plan(self, path: Path) -> Plan:
+        from berm.engine.planfile import parse_plan
+
+        with reporting(f'Failed to load "{path.name}" as a plan file'):
+            plan = parse_plan(path.read_bytes(), path.name, self.workspace.load_snapshot)
+        self._check_world(plan)
+        plan.schemas = self.blueprint(plan).schemas
+        return plan
+
+    def save_plan(self, plan: Plan, path: Path) -> None:
+        from berm.engine.planfile import format_plan, is_plan
+
+        with reporting("Failed to write plan file"):
+            # A slip such as -out=main.tf or -out=terraform.tfstate must not cost the user that file.
+            precious = path.name.endswith((".tf", ".tfvars", ".tfstate", ".tofu", ".tf.json")) and path.is_file()
+            if (self._store and path.resolve() == self._store.path) or (precious and not is_plan(path.read_bytes())):
+                raise failure("Failed to write plan file", f"{path.name} is not a plan, so it is left alone.")
+            replace_file(path, format_plan(plan))
+
+    def blueprint(self, plan: Plan) -> Blueprint:
+        for known, blueprint in self._blueprints:
+            if known is plan:
+                return blueprint
+        providers, generating = self.runtime.providers, plan.options.generate_config
+        blueprint = self.run(Blueprint.build(plan.config, providers, plan.prior_state, generating, plan.drift))
+        raise_errors(blueprint.diagnostics)
+        self._blueprints.append((plan, blueprint))
+        return blueprint
+
+    def decode(self, state: State, slots: list[Slot] | None = None) -> DecodedState:
+        return self.run(decode_state(state, self.runtime.providers, slots))
+
+    def _check_world(self, plan: Plan) -> None:
+        if plan.sandbox != self.workspace.sandbox:
+            made = "in the sandbox, so only -sandbox" if plan.sandbox else "for a real cloud, so no run with -sandbox"
+            raise failure("Saved plan is for another cloud", f"This plan was made {made} can use it.")
+
+    def apply(self, plan: Plan) -> Applied:
+        """Failures are returned among the result's diagnostics, with the state saved."""
+        from berm.engine.applier import Applier
+
+        self._check_world(plan)
+        if plan.errored:
+            raise failure(
+                "Cannot apply incomplete plan", "Planning failed, so this plan lacks changes. Make a new one."
+            )
+        if plan.workspace != self.runtime.workspace:
+            raise failure(
+                "Saved plan is for another workspace", f'Select the workspace "{plan.workspace}" to apply it.'
+            )
+        variables = self._apply_variables(plan)
+        store = self.store(plan.config.root.module, plan.variables)
+        if store.digest != plan.base:
+            raise failure("Saved plan is stale", "The state has changed since this plan was made. Make a new plan.")
+        blueprint = self.blueprint(plan)
+        store = self.destination(store)
+        self._applying = True
+        try:
+            result = self._runner.run(Applier(plan, blueprint, variables, store, self.runtime).run())
+        finally:
+            unsaved = self._save(store)
+            self._applying = False
+        result.diagnostics += unsaved
+        return result
+
+    def destination(self, store: LocalState) -> LocalState:
+        """With `-state-out`, work goes on in a copy of the state."""
+        workspace = self.workspace
+        if not workspace.state_out or (workspace.directory / workspace.state_out).resolve() == store.path:
+            return store
+        copy = workspace.store_at(workspace.directory / workspace.state_out)
+        self._cleanup.enter_context(workspace.locked(copy, self._operation))
+        copy.state = store.state.copy()
+        copy.save()
+        return copy
+
+    def _apply_variables(self, plan: Plan) -> dict[str, Given]:
+        """The plan's values stand. Ephemeral ones, which it does not hold, are given again."""
+        variables = {name: Given(value) for name, value in plan.variables.items()}
+        module = plan.config.root.module
+        raise_errors(undeclared(self.workspace.inputs, module))
+        for name, variable in module.variables.items():
+            given = self.workspace.input(variable) if variable.ephemeral else self.workspace.inputs.get(name)
+            if given and variable.ephemeral:
+                variables[name] = Given(given.value(variable), given.locate(variable))
+            elif (
+                given
+                and given.origin in ("argument", "python")
+                and not identical(given.value(variable), plan.variables[name])
+            ):
+                detail = f"The plan has another value for var.{name}. Leave this one out, or make a new plan."
+                raise failure("Mismatch between input and plan variable value", detail)
+        return variables
+
+    def _save(self, store: LocalState) -> list[Diagnostic]:
+        try:
+            store.save()
+        except BermError as problem:
+            return [*problem.diagnostics, _rescue(store)]
+        return []
+
+
+def _rescue(store: LocalState) -> Diagnostic:
+    """The journal may have failed for the same reason, so the state is also put somewhere else."""
+    from tempfile import mkdtemp
+
+    advice = "The next run recovers what the journal beside the state holds."
+    try:
+        path = Path(mkdtemp(prefix="berm-")) / "errored.tfstate"
+        replace_file(path, format_state(store.state))
+        advice += f' The whole state is also in {path}, which "berm state push -force" can put back.'
+    except OSError:
+        advice += " No other copy could be written."
+    return error("The state was not saved", advice)

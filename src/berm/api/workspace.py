@@ -1,0 +1,203 @@
+"""A folder of configuration and its state: the way into berm from Python, and what every command calls."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from berm.api.backend import effective_settings, written_settings
+from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
+from berm.config.inputs import Input, gather_inputs
+from berm.diagnostics import BermError, Diagnostic, Source, failure, raise_errors
+from berm.engine.events import Event, Listener, WaitingForLock
+from berm.engine.plan import Applied, Plan, PlanOptions
+from berm.state.files import reporting
+from berm.state.layout import SANDBOX_FOLDER, Layout
+from berm.state.local import LocalState
+from berm.state.model import State
+from berm.values import Value, from_plain, to_plain
+
+if TYPE_CHECKING:
+    from berm.api.session import Session
+
+StrPath = str | os.PathLike[str]
+
+
+class Workspace:
+    """Prints nothing, and changes neither the process's working directory nor its environment."""
+
+    def __init__(
+        self,
+        directory: StrPath = ".",
+        *,
+        variables: Mapping[str, Any] = {},
+        variable_arguments: Sequence[tuple[Literal["var", "var-file"], str]] = (),
+        environment: Mapping[str, str] | None = None,
+        sandbox: bool = False,
+        sandbox_allow: Collection[str] = (),
+        listener: Listener | None = None,
+        ask: Callable[[Variable], str] | None = None,
+        lock: bool = True,
+        lock_timeout: float = 0.0,
+        parallelism: int | None = None,
+        state: StrPath | None = None,
+        state_out: StrPath | None = None,
+        backup: StrPath | None = None,
+        cwd: StrPath | None = None,
+    ) -> None:
+        self.directory = Path(directory).absolute()
+        self.cwd = Path(cwd) if cwd else self.directory
+        self.environment = dict(os.environ if environment is None else environment)
+        self.sandbox = sandbox
+        self.sandbox_allow = sandbox_allow
+        self.parallelism = parallelism
+        self.data_dir = self.environment.get("TF_DATA_DIR") or ".terraform"
+        self._variables = variables
+        self._variable_arguments = variable_arguments
+        self._listener = listener
+        self._ask = ask
+        self._answers: dict[str, Input] = {}
+        self._lock = lock
+        self._lock_timeout = lock_timeout
+        self._state, self.state_out, self._backup = state, state_out, backup
+        if sandbox and (state or state_out or backup not in (None, "-")):
+            raise failure(
+                "Invalid option for the sandbox", f"The sandbox keeps its state in {SANDBOX_FOLDER}, and nowhere else."
+            )
+
+    def validate(self) -> list[Diagnostic]:
+        """Returns errors and warnings alike."""
+        try:
+            with self.session() as session:
+                return session.validate(self.load())
+        except BermError as problem:
+            return list(problem.diagnostics)
+
+    def plan(self, options: PlanOptions | None = None) -> Plan:
+        with self.session() as session:
+            plan = session.plan(options or PlanOptions())
+        raise_errors(plan.diagnostics)
+        return plan
+
+    def apply(self, plan: Plan | None = None) -> Applied:
+        """Plans first if given no plan. On failure, all that was made is saved before `BermError` is raised."""
+        with self.session("OperationTypeApply") as session:
+            if plan is None:
+                plan = session.plan(PlanOptions())
+                raise_errors(plan.diagnostics)
+            result = session.apply(plan)
+        raise_errors(result.diagnostics)
+        return result
+
+    def destroy(self) -> Applied:
+        return self.apply(self.plan(PlanOptions(mode="destroy")))
+
+    def outputs(self) -> dict[str, Any]:
+        return {name: to_plain(output.value) for name, output in self.state().outputs.items()}
+
+    def state(self) -> State:
+        """Takes no lock."""
+        return self.store(self.root_module()).read()
+
+    @contextmanager
+    def session(self, operation: str = "OperationTypePlan") -> Iterator["Session"]:
+        """Keeps providers open, and the lock once it is taken, across several steps."""
+        from berm.api.session import Session
+
+        with ExitStack() as cleanup:
+            yield Session(self, operation, cleanup)
+
+    def tell(self, event: Event) -> None:
+        if self._listener:
+            with suppress(OSError):  # a closed pipe or terminal is no reason to abandon an apply
+                self._listener(event)
+
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        inputs = gather_inputs(self.directory, self.environment, self._variable_arguments)
+        try:
+            return inputs | {name: Input.of(from_plain(value)) for name, value in self._variables.items()}
+        except ValueError as problem:
+            raise failure("Invalid value for input variable", f"{problem}.") from None
+
+    def input(self, variable: Variable) -> Input | None:
+        """Asks, once, for a required variable that has no value."""
+        name = variable.name
+        if name not in self.inputs and name not in self._answers and variable.default is None and self._ask:
+            self._answers[name] = Input.typed(self._ask(variable))
+        return self.inputs.get(name) or self._answers.get(name)
+
+    def input_value(self, variable: Variable) -> Value | None:
+        given = self.input(variable)
+        return given.value(variable) if given else None
+
+    def load(self) -> LoadedConfig:
+        return load_config(self.directory, root_variables=self.input_value, data_dir=self.data_dir, workspace=self.name)
+
+    def load_snapshot(self, sources: Mapping[str, Source], variables: Mapping[str, Value], name: str) -> LoadedConfig:
+        def value(variable: Variable) -> Value | None:
+            return variables.get(variable.name)
+
+        return load_config(
+            self.directory, root_variables=value, sources=sources, data_dir=self.data_dir, workspace=name
+        )
+
+    def root_module(self) -> Module:
+        """Only as far as it says where the state is."""
+        return Module(directory=".") if self.sandbox or self._state else load_module(self.directory)
+
+    @property
+    def selection_file(self) -> Path:
+        return self.directory / (SANDBOX_FOLDER if self.sandbox else self.data_dir) / "environment"
+
+    @property
+    def name(self) -> str:
+        """The selected workspace, as `terraform.workspace` gives it."""
+        with reporting("Failed to read the selected workspace"):
+            selected = self.selection_file.read_text(errors="replace").strip() if self.selection_file.exists() else ""
+        return self.environment.get("TF_WORKSPACE") or selected or "default"
+
+    def early(self, module: Module, variables: Mapping[str, Value] | None = None) -> EarlyEvaluator:
+        def value(variable: Variable) -> Value | None:
+            return self.input_value(variable) if variables is None else variables.get(variable.name)
+
+        return EarlyEvaluator(module, self.directory, value, self.name)
+
+    def layout(self, module: Module, variables: Mapping[str, Value] | None = None) -> Layout:
+        if self.sandbox:
+            return Layout(self.directory / SANDBOX_FOLDER)
+        written = written_settings(module, self.early(module, variables))
+        return Layout(
+            self.directory, **effective_settings(module, written, self.directory, self.directory / self.data_dir)
+        )
+
+    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> LocalState:
+        """`variables` are a saved plan's."""
+        layout = self.layout(module, variables)
+        return self.store_at(self.directory / self._state if self._state else layout.state_path(self.name))
+
+    def store_at(self, path: Path) -> LocalState:
+        backup = self.directory / self._backup if self._backup else path.with_name(path.name + ".backup")
+        return LocalState(path, sandbox=self.sandbox, backup=None if self._backup == "-" else backup)
+
+    @contextmanager
+    def locked(self, store: LocalState, operation: str) -> Iterator[LocalState]:
+        """Opens a store for writing, after recovering what an interrupted run left."""
+        told = False
+
+        def waiting() -> None:
+            nonlocal told
+            if not told:
+                told = True
+                self.tell(WaitingForLock())
+
+        try:
+            for note in store.open(operation, lock=self._lock, timeout=self._lock_timeout, waiting=waiting):
+                self.tell(note)
+            if self.sandbox:
+                (self.directory / SANDBOX_FOLDER / ".gitignore").write_text("*\n")
+            yield store
+        finally:
+            store.close()

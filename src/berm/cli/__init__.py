@@ -1,0 +1,1 @@
+"""The command line: arguments in, the API called, a view chosen, an exit code out."""

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+from berm.api.session import Session
+from berm.cli.flags import SHOW_SENSITIVE, VARIABLES, Flag, UsageError
+from berm.cli.invocation import Command, Invocation
+from berm.engine.planfile import is_plan
+from berm.state.files import reporting
+from berm.state.model import State
+
+
+def run(invocation: Invocation) -> int:
+    arguments = invocation.arguments
+    names = arguments.expect(0, 1) + arguments.all("plan")
+    if len(names) + arguments["state"] > 1:
+        raise UsageError("Choose one of -state, -plan and a file name.")
+    path: Path | None = invocation.directory / names[0] if names else None
+    with invocation.session() as session:
+        if path is None:
+            _show_state(invocation, session, invocation.workspace.state())
+            return 0
+        with reporting("Failed to read the given file as a state or plan file"), path.open("rb") as file:
+            start = file.read(64)
+        if arguments["plan"] or is_plan(start):
+            _show_plan(invocation, session, path)
+        else:
+            _show_state(invocation, session, invocation.workspace.store_at(path).read())
+    return 0
+
+
+def _show_plan(invocation: Invocation, session: Session, path: Path) -> None:
+    plan = session.load_plan(path)
+    if invocation.arguments["json"]:
+        from berm.views.plan_json import plan_json
+
+        invocation.print_json(plan_json(plan, session.decode(plan.prior_state)))
+    else:
+        invocation.reporter.plan(plan)
+
+
+def _show_state(invocation: Invocation, session: Session, state: State) -> None:
+    decoded = session.decode(state)
+    if invocation.arguments["json"]:
+        from berm.views.state_json import state_json
+
+        invocation.print_json(state_json(decoded))
+    else:
+        from berm.views.state_text import format_state
+
+        text = format_state(decoded, invocation.style, show_sensitive=invocation.arguments["show-sensitive"])
+        invocation.print(text, end="")
+
+
+COMMAND = Command(
+    run,
+    "[options] [FILE]",
+    "Shows a saved plan or a state file, or else the current state.",
+    (
+        Flag("json", "Print JSON. It includes sensitive values."),
+        Flag("plan", "Show this saved plan.", "PATH", None),
+        Flag("state", "Show the current state, which is the default."),
+        SHOW_SENSITIVE,
+        *VARIABLES,
+    ),
+)

@@ -1,0 +1,26 @@
+from berm.cli.flags import MESSAGES, VARIABLES, Flag
+from berm.cli.invocation import Command, Invocation
+from berm.diagnostics import has_errors
+
+
+def run(invocation: Invocation) -> int:
+    invocation.arguments.expect(0, 0)
+    diagnostics = invocation.workspace.validate()
+    if invocation.arguments["json"]:
+        from berm.views.diagnostics import validation_json
+
+        invocation.print_json(validation_json(diagnostics), indent=2)
+    else:
+        invocation.reporter.diagnostics(diagnostics)
+        if not has_errors(diagnostics):
+            caveat = ", but there were some validation warnings as shown above" * bool(diagnostics)
+            invocation.print(f"Success! The configuration is valid{caveat}.")
+    return int(has_errors(diagnostics))
+
+
+COMMAND = Command(
+    run,
+    "[options]",
+    "Checks the configuration for any value of its variables. It reads no state and calls no cloud.",
+    (Flag("json", "Print the result as JSON."), *VARIABLES, *MESSAGES),
+)

@@ -1,0 +1,121 @@
+"""Options in Go's syntax, which the peers' users have in their scripts: `-name`, `--name=false`, `-name value`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+
+class UsageError(Exception):
+    pass
+
+
+class Flag(NamedTuple):
+    name: str
+    help: str
+    value: str = ""  # what the help calls its value; a flag without one is a switch
+    default: Any = False
+    parse: Callable[[str], Any] = str
+
+
+def switch_value(text: str) -> bool:
+    if text not in ("1", "t", "T", "true", "TRUE", "True", "0", "f", "F", "false", "FALSE", "False"):
+        raise ValueError("it must be true or false")
+    return text[0] in "1tT"
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < len(text.lstrip("0")) < 10):
+        raise ValueError("it must be a whole number above zero")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    """Seconds, from such as "1m30s"."""
+    units = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+    part = rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(units)})"
+    if not re.fullmatch(f"0|(?:{part})+", text):
+        raise ValueError("it must be a duration, such as 30s or 5m")
+    return float(sum(float(number) * units[unit] for number, unit in re.findall(part, text)))
+
+
+class Arguments:
+    def __init__(self, flags: Sequence[Flag], words: Sequence[str]) -> None:
+        """Options end at the first word that is not one."""
+        self.given: list[tuple[str, Any]] = []  # in order
+        self._flags = {flag.name: flag for flag in flags}
+        self.positional = list(words)
+        while self.positional and self.positional[0].startswith("-") and self.positional[0] != "-":
+            word = self.positional.pop(0)
+            if word == "--":
+                break
+            self._take(*word.removeprefix("-").removeprefix("-").partition("="))
+
+    def _take(self, name: str, equals: str, text: str) -> None:
+        flag = self._flags.get(name)
+        if flag is None:
+            from berm.diagnostics import did_you_mean
+
+            hint = did_you_mean(f"-{name}", (f"-{known}" for known in self._flags))
+            raise UsageError(f"flag provided but not defined: -{name}.{hint}")
+        if flag.value and not equals:
+            if not self.positional:
+                raise UsageError(f"flag needs an argument: -{name}.")
+            text = self.positional.pop(0)
+        try:
+            self.given.append((name, flag.parse(text) if flag.value else switch_value(text if equals else "true")))
+        except ValueError as problem:
+            raise UsageError(f'invalid value "{text}" for -{name}: {problem}.') from None
+
+    def __getitem__(self, name: str) -> Any:
+        """The last value given, or the default."""
+        return next((value for given, value in reversed(self.given) if given == name), self._flags[name].default)
+
+    def get(self, name: str, absent: Any = None) -> Any:
+        """For a flag that the command may not have."""
+        return self[name] if name in self._flags else absent
+
+    def all(self, name: str) -> list[Any]:
+        return [value for given, value in self.given if given == name]
+
+    def expect(self, least: int, most: int | None) -> list[str]:
+        """The positional arguments."""
+        if len(self.positional) < least:
+            raise UsageError("Too few command line arguments.")
+        if most is not None and len(self.positional) > most:
+            late = any(word.startswith("-") for word in self.positional)
+            hint = " Options must come first." if late else "" if most else " Did you mean to use -chdir?"
+            raise UsageError("Too many command line arguments." + hint)
+        return self.positional
+
+
+def describe(flags: Sequence[Flag]) -> str:
+    from textwrap import fill
+
+    lines = []
+    for flag in flags:
+        form = f"-{flag.name}" + (f"={flag.value}" if flag.value else "=false" if flag.default else "")
+        lines.append(fill(flag.help, 100, initial_indent=f"  {form:<30} ", subsequent_indent=" " * 33))
+    return "\n".join(lines)
+
+
+NO_COLOR = Flag("no-color", "Print no colour codes.")
+INPUT = Flag("input", "Never ask for anything; fail instead.", default=True)
+SHOW_SENSITIVE = Flag("show-sensitive", "Print sensitive values too.")
+STATE = Flag("state", "Use this state file.", "PATH", None)
+STATE_OUT = Flag("state-out", "Write the new state here, and leave the old one as it is.", "PATH", None)
+BACKUP = Flag("backup", 'Keep the old state here, or nowhere for "-".', "PATH", None)
+PARALLELISM = Flag("parallelism", "Have at most this many changes in flight.", "N", None, positive)
+VARIABLES = (
+    Flag("var", "Set a variable of the root module. Repeatable.", "NAME=VALUE"),
+    Flag("var-file", "Set variables from a file. Repeatable.", "PATH"),
+)
+LOCKING = (
+    Flag("lock", "Do not lock the state. Unsafe if others may run at the same time.", default=True),
+    Flag("lock-timeout", "Wait this long for the state's lock.", "DURATION", 0.0, duration),
+)
+MESSAGES = (
+    NO_COLOR,
+    Flag("compact-warnings", "Show only the summaries of warnings."),
+    Flag("consolidate-warnings", "Show each of many like warnings.", default=True),
+    Flag("consolidate-errors", "Show many like errors as one."),
+)

@@ -1,0 +1,148 @@
+"""What a command is given: its arguments, its surroundings, and the objects that follow from them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+
+from berm.cli.flags import Arguments, Flag
+
+if TYPE_CHECKING:
+    from berm.api.session import Session
+    from berm.api.workspace import Workspace
+    from berm.config import Variable
+    from berm.views.reporter import Reporter
+    from berm.views.style import Style
+
+
+class Process:
+    """All that berm takes from the process it runs in, so that tests can supply their own."""
+
+    def __init__(
+        self, environment: Mapping[str, str], cwd: Path, stdin: TextIO, stdout: TextIO, stderr: TextIO
+    ) -> None:
+        self.environment = environment
+        self.cwd = cwd
+        self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
+        # What the first signal does. False means that nothing is under way, and the command can simply end.
+        self.interrupt: Callable[[], bool] = lambda: False
+
+
+class Command(NamedTuple):
+    run: Callable[["Invocation"], int]
+    usage: str  # after the command's name
+    description: str
+    flags: Sequence[Flag] = ()
+
+
+class Invocation:
+    def __init__(self, process: Process, options: Arguments, arguments: Arguments) -> None:
+        """`options` are the global ones, before the command's name."""
+        self.process = process
+        self.arguments = arguments
+        self.directory: Path = process.cwd / (options["chdir"] or "")
+        self.sandbox: bool = options["sandbox"]
+        self._sandbox_allow = [name for names in options.all("sandbox-allow") for name in names.split(",")]
+
+    @cached_property
+    def style(self) -> "Style":
+        from berm.views.style import Style
+
+        plain = self.arguments.get("no-color") or self.process.environment.get("NO_COLOR")
+        if not self.process.stdout.isatty():
+            return Style(color=not plain)
+        from shutil import get_terminal_size
+
+        return Style(color=not plain, width=get_terminal_size().columns)
+
+    @cached_property
+    def reporter(self) -> "Reporter":
+        """Text, unless the command has replaced it with the JSON stream."""
+        from berm.views.reporter import TextReporter
+
+        flag = self.arguments.get
+        return TextReporter(
+            self.process.stdout,
+            self.process.stderr,
+            self.style,
+            in_automation=bool(self.process.environment.get("TF_IN_AUTOMATION")),
+            concise=flag("concise", False),
+            show_sensitive=flag("show-sensitive", False),
+            compact_warnings=flag("compact-warnings", False),
+            consolidate_warnings=flag("consolidate-warnings", True),
+            consolidate_errors=flag("consolidate-errors", False),
+        )
+
+    def stream_json_if_asked(self) -> None:
+        if self.arguments["json"]:
+            from berm.views.json_stream import JsonReporter
+
+            self.reporter = JsonReporter(self.process.stdout)
+
+    @property
+    def interactive(self) -> bool:
+        disabled = self.process.environment.get("TF_INPUT", "").lower() in ("0", "f", "false")
+        return bool(self.arguments.get("input", False)) and not disabled and not self.arguments.get("json")
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from berm.api.workspace import Workspace
+
+        flag = self.arguments.get
+        given: list[Any] = [pair for pair in self.arguments.given if pair[0] in ("var", "var-file")]
+        return Workspace(
+            self.directory,
+            variable_arguments=given,
+            environment=self.process.environment,
+            sandbox=self.sandbox,
+            sandbox_allow=self._sandbox_allow,
+            listener=lambda event: self.reporter.event(event),
+            ask=self._ask_variable if self.interactive else None,
+            lock=flag("lock", True),
+            lock_timeout=flag("lock-timeout", 0.0),
+            parallelism=flag("parallelism"),
+            state=flag("state") if isinstance(flag("state"), str) else None,
+            state_out=flag("state-out"),
+            backup=flag("backup"),
+            cwd=self.process.cwd,
+        )
+
+    @contextmanager
+    def session(self, operation: str = "OperationTypePlan") -> Iterator["Session"]:
+        with self.workspace.session(operation) as session:
+            self.process.interrupt = session.interrupt
+            yield session
+
+    def print(self, text: str, end: str = "\n") -> None:
+        self.process.stdout.write(text + end)
+
+    def print_json(self, data: object, indent: int = 0) -> None:
+        from berm.values import dump_json
+
+        self.print(dump_json(data, indent).decode())
+
+    def ask(self, question: str, secret: bool = False) -> str | None:
+        """None at the end of input."""
+        prompt = f"{question}\n\n  Enter a value: "
+        if secret and self.process.stdin.isatty():
+            from getpass import getpass
+
+            try:
+                return getpass(prompt)
+            except EOFError:
+                return None
+        self.print(prompt, end="")
+        self.process.stdout.flush()
+        answer = self.process.stdin.readline()
+        self.print("")
+        return answer.rstrip("\r\n") if answer else None
+
+    def _ask_variable(self, variable: "Variable") -> str:
+        question = f"var.{variable.name}" + f"\n  {variable.description}" * bool(variable.description)
+        answer = self.ask(question, secret=variable.sensitive or variable.ephemeral)
+        if answer is None:
+            from berm.engine.variables import missing_value
+
+            raise missing_value(variable)
+        return answer

@@ -1,0 +1,156 @@
+"""Finds the command, runs it, and turns whatever goes wrong into a message and an exit code."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from berm.cli.flags import NO_COLOR, Arguments, Flag, UsageError, describe
+from berm.cli.invocation import Command, Invocation, Process
+
+# Each lives in the module of its name under `berm.cli.commands`, and is imported only when it runs.
+COMMANDS = {
+    "init": "Prepare a folder for the other commands",
+    "validate": "Check the configuration, without a cloud",
+    "plan": "Show the changes that the configuration needs",
+    "apply": "Make those changes",
+    "destroy": "Destroy all that the state holds",
+    "output": "Show the root module's outputs",
+    "refresh": "Update the state to match the cloud",
+    "sandbox serve": "Run the sandbox cloud for other clients",
+    "show": "Show the state or a saved plan",
+    "state list": "List the resources in the state",
+    "version": "Show berm's version",
+}
+
+GLOBAL_FLAGS = (
+    Flag("chdir", "Work in this folder.", "DIR", None),
+    Flag("sandbox", "Use a local stand-in for the cloud, and a state of its own."),
+    Flag("sandbox-allow", "Let this provisioner run in the sandbox. Repeatable.", "NAME"),
+    Flag("help", "Show this help, or a command's."),
+    Flag("version", "The same as the version command."),
+)
+_HELP = ("-h", "-help", "--help")
+
+
+def main(words: Sequence[str], process: Process) -> int:
+    name = ""
+    try:
+        options = Arguments((*GLOBAL_FLAGS, Flag("h", ""), Flag("v", ""), NO_COLOR), words)
+        rest = ["version"] * (options["version"] or options["v"]) + options.positional
+        wants_help = options["help"] or options["h"] or any(word in _HELP for word in rest)
+        name = next((name for name in (" ".join(rest[:2]), *rest[:1]) if name in COMMANDS), "")
+        if not name:
+            return _no_command(rest, wants_help, process)
+        command: Command = import_module("berm.cli.commands." + name.replace(" ", "_").replace("-", "_")).COMMAND
+        flags = command.flags if NO_COLOR in command.flags else (*command.flags, NO_COLOR)
+        if wants_help:
+            usage = f"Usage: berm [global options] {name} {command.usage}".rstrip()
+            process.stdout.write(f"{usage}\n\n{command.description}\n\nOptions:\n{describe(flags)}\n")
+            return 0
+        own = ["-no-color"] * options["no-color"] + _from_environment(name, process) + rest[name.count(" ") + 1 :]
+        invocation = Invocation(process, options, Arguments(flags, own))
+        if not invocation.directory.is_dir():
+            raise UsageError(f"-chdir names {invocation.directory}, which is not a folder.")
+        return _run_command(command, invocation)
+    except UsageError as problem:
+        process.stderr.write(f'Error: {problem}\n\nFor usage, run "berm {name + " " * bool(name)}-help".\n')
+        return 1
+
+
+def _run_command(command: Command, invocation: Invocation) -> int:
+    try:
+        return command.run(invocation)
+    except (UsageError, BrokenPipeError):
+        raise
+    except Exception as problem:
+        from berm.diagnostics import explain
+
+        invocation.reporter.diagnostics(list(explain(problem)))
+        return 1
+
+
+def _from_environment(name: str, process: Process) -> list[str]:
+    words = []
+    for variable in ("TF_CLI_ARGS_" + name.replace(" ", "_").replace("-", "_"), "TF_CLI_ARGS"):
+        if text := process.environment.get(variable):
+            import shlex
+
+            try:
+                words += shlex.split(text)
+            except ValueError as problem:
+                raise UsageError(f"{variable} cannot be split into arguments: {problem}.") from None
+    return words
+
+
+def _no_command(words: list[str], wants_help: bool, process: Process) -> int:
+    """Lists the commands, or those of the group that was named."""
+    words = [word for word in words if not word.startswith("-")]
+    group = {name: summary for name, summary in COMMANDS.items() if not words or name.split()[0] == words[0]}
+    if not group or len(words) > 1:
+        from berm.diagnostics import did_you_mean
+
+        wanted = " ".join(words[: 2 if group else 1])
+        raise UsageError(f'berm has no command named "{wanted}".{did_you_mean(wanted, COMMANDS)}')
+    commands = "\n".join(f"  {name:<24}{summary}" for name, summary in group.items())
+    text = f"Usage: berm [global options] COMMAND [options]\n\nCommands:\n{commands}\n\nGlobal options:\n"
+    (process.stdout if wants_help else process.stderr).write(text + describe(GLOBAL_FLAGS) + "\n")
+    return 0 if wants_help else 1 if words else 127
+
+
+def _handle_signals(process: Process) -> None:
+    signalled = False
+
+    def say(text: str) -> None:
+        with suppress(OSError):
+            os.write(2, f"\n{text}\n".encode())  # the interrupted code may be in the middle of a buffered write
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal signalled
+        if signalled and number != signal.SIGHUP:
+            say("Two interrupts received. Exiting now; the next run recovers from the journal.")
+            os._exit(1)
+        signalled = True
+        if not process.interrupt():
+            raise KeyboardInterrupt
+        say("Interrupt received. Starting nothing new, and saving what is done. Interrupt again to exit at once.")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, handle)
+
+
+def run() -> NoReturn:
+    # Nearly all that a run allocates lives to its end, so frequent collections would only scan it again and again.
+    gc.set_threshold(100_000, 20, 100)
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    code = 1
+    try:
+        process = Process(os.environ, Path.cwd(), sys.stdin, sys.stdout, sys.stderr)
+        _handle_signals(process)
+        if os.environ.get("TF_LOG"):
+            from berm.cli.logs import start_logging
+
+            start_logging(os.environ)
+        code = main(sys.argv[1:], process)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.write("\nInterrupted.\n")
+    except BrokenPipeError:
+        code = 1
+    except OSError as problem:
+        sys.stderr.write(f"Error: {problem}\n")
+        code = 1
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(code)  # everything is closed by now; freeing a large plan object by object would take a while

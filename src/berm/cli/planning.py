@@ -1,0 +1,74 @@
+"""The options that `plan`, `apply`, `destroy` and `refresh` share."""
+
+from berm.addresses import Target
+from berm.cli.flags import INPUT, LOCKING, MESSAGES, PARALLELISM, SHOW_SENSITIVE, STATE, VARIABLES, Flag
+from berm.cli.invocation import Invocation
+from berm.config import parse_instance_address, parse_target
+from berm.diagnostics import failure
+from berm.engine.plan import PlanMode, PlanOptions
+from berm.hcl import read_source
+
+DESTROY = Flag("destroy", "Plan to destroy all that the state holds.")
+SCOPE = (
+    Flag("target", "Cover only this module or resource, and what it depends on. Repeatable.", "ADDRESS"),
+    Flag("target-file", "Like -target, with an address on each line of a file.", "PATH"),
+    Flag("exclude", "Leave out this module or resource, and what depends on it. Repeatable.", "ADDRESS"),
+    Flag("exclude-file", "Like -exclude, with an address on each line of a file.", "PATH"),
+)
+MODES = (
+    DESTROY,
+    Flag("refresh-only", "Only bring the state and outputs up to date with the cloud."),
+    Flag("refresh", "Trust the state instead of reading each object from the cloud.", default=True),
+    Flag("replace", "Replace this instance even if it need not be. Repeatable.", "ADDRESS"),
+)
+RUNNING = (
+    *VARIABLES,
+    INPUT,
+    *LOCKING,
+    PARALLELISM,
+    STATE,
+    Flag("json", "Print a stream of JSON events."),
+    Flag("concise", "Leave out progress lines."),
+    SHOW_SENSITIVE,
+    *MESSAGES,
+)
+
+
+def plan_options(invocation: Invocation, mode: PlanMode = "normal") -> PlanOptions:
+    arguments = invocation.arguments
+    destroy = mode == "destroy" or arguments.get("destroy")
+    refresh_only = mode == "refresh-only" or arguments.get("refresh-only")
+    refresh = arguments.get("refresh", True)
+    replace = tuple(map(parse_instance_address, arguments.all("replace")))
+    targets, excludes = _addresses(invocation, "target"), _addresses(invocation, "exclude")
+    if destroy and refresh_only:
+        raise failure(
+            "Incompatible plan mode options", "The -destroy and -refresh-only options are mutually exclusive."
+        )
+    if refresh_only and not refresh:
+        raise failure("Incompatible refresh options", "-refresh-only with -refresh=false would leave nothing to do.")
+    if targets and excludes:
+        raise failure("Invalid combination of arguments", "Use either -target or -exclude, not both.")
+    if replace and (destroy or refresh_only):
+        raise failure("Unsupported plan mode", "-replace works only in a normal plan.")
+    if any(address.resource.mode != "managed" for address in replace):
+        raise failure("Invalid force-replace address", "Only a managed resource can be replaced.")
+    return PlanOptions(
+        mode="destroy" if destroy else "refresh-only" if refresh_only else "normal",
+        refresh=refresh,
+        targets=targets,
+        excludes=excludes,
+        replace=replace,
+        generate_config=bool(arguments.get("generate-config-out")),
+    )
+
+
+def _addresses(invocation: Invocation, flag: str) -> tuple[Target, ...]:
+    texts = invocation.arguments.all(flag)
+    for name in invocation.arguments.all(f"{flag}-file"):
+        lines = [line.strip() for line in read_source(invocation.directory / name, name).lines]
+        listed = [line for line in lines if line and not line.startswith("#")]
+        if not listed and flag == "target":  # no target at all would mean everything
+            raise failure("Invalid -target-file", f"{name} lists no address.")
+        texts += listed
+    return tuple(map(parse_target, texts))

@@ -1,0 +1,154 @@
+"""Applies a plan: runs its graph of operations, and journals each step."""
+
+import asyncio
+from collections.abc import Mapping
+
+from berm.addresses import InstanceAddress, ModuleInstance
+from berm.diagnostics import BermError, error, failure, has_errors, warning
+from berm.engine.blueprint import Blueprint
+from berm.engine.changes import ChangeMaker, Ledger
+from berm.engine.nodes import CallNode, ProviderNode, ResourceNode
+from berm.engine.objects import recall
+from berm.engine.operations import OperationGraph
+from berm.engine.outputs import store_outputs
+from berm.engine.plan import Applied, Change, Plan
+from berm.engine.runtime import Runtime
+from berm.engine.scheduler import Operation, Outcome, run_graph
+from berm.engine.scope import ModuleScope
+from berm.engine.selection import Selection
+from berm.engine.site import Site
+from berm.engine.variables import Given
+from berm.engine.walk import Stage, Walk
+from berm.state.model import Edits, Slot
+
+PROVISIONED_AT_ONCE = 10
+
+
+class Applier:
+    def __init__(
+        self, plan: Plan, blueprint: Blueprint, variables: Mapping[str, Given], ledger: Ledger, runtime: Runtime
+    ) -> None:
+        stage: Stage = "apply" if plan.options.mode == "normal" else "observe"
+        self._plan = plan
+        self._ledger = ledger
+        self._walk = Walk(blueprint, runtime, stage, variables, plan.timestamp, applying=True)
+        self._selection = Selection(blueprint, plan.options, plan.prior_state)
+        self._result = Applied(state=ledger.state)
+        self._maker = ChangeMaker(self._walk, ledger, self._result)
+        self._changes = {change.slot: change for change in plan.changes}
+        self._scopes: dict[ModuleInstance, ModuleScope] = {(): self._walk.root}
+        self._limits: dict[object, asyncio.Semaphore] = {}
+
+    async def run(self) -> Applied:
+        plan, walk, state = self._plan, self._walk, self._ledger.state
+        operations = OperationGraph(plan, walk.blueprint, self._selection).operations
+        self._adopt_prior_state()
+        self._result.imported = sum(change.import_id is not None for change in plan.changes)
+        succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping)
+        complete = len(succeeded) == len(operations)
+        store_outputs(walk, plan.outputs, state, complete)
+        if plan.options.mode == "destroy" and complete:
+            for slot in [slot for slot in state.objects if slot.address.resource.mode == "data"]:
+                node = walk.blueprint.resources.get(slot.address.block)
+                if (
+                    node is None
+                    or self._selection.covers(node, slot.address)
+                    or not (plan.options.targets or plan.options.excludes)
+                ):
+                    del state.objects[slot]
+        state.checks = walk.checks.results() if plan.options.mode == "normal" else plan.checks
+        self._result.diagnostics = walk.diagnostics
+        if not complete and walk.runtime.stopping:
+            detail = "berm finished what it had started, and saved the state. Apply again to do the rest."
+            walk.diagnostics.append(error("Apply interrupted", detail))
+        if (plan.options.targets or plan.options.excludes) and not has_errors(walk.diagnostics):
+            detail = "The plan was made with -target or -exclude. Run plan without them to see what is left."
+            walk.diagnostics.append(warning("Applied changes may be incomplete", detail))
+        return self._result
+
+    def _adopt_prior_state(self) -> None:
+        """The plan's moves, imports and refreshed values go into the journal first, as one step."""
+        old, new = self._ledger.state.objects, self._plan.prior_state.objects
+        edits: Edits = {slot: None for slot in old if slot not in new}
+        edits.update({slot: stored for slot, stored in new.items() if old.get(slot) != stored})
+        if edits:
+            self._ledger.edit(edits)
+        old.update(new)
+
+    def _perform(self, operation: Operation) -> Outcome:
+        node, change, walk = operation.node, operation.change, self._walk
+        assert node
+        if change:
+            assert isinstance(node, ResourceNode)
+            return self._make(operation, node, change)
+        scope = self._scopes.get(operation.module)
+        if scope is None:
+            walk.report(_changed_since_plan(f"The module instance around {node.address}"), node.range)
+            return False
+        if isinstance(node, ResourceNode):
+            return walk.guard(self._open(node, scope), node)
+        if isinstance(node, ProviderNode):
+            return walk.guard(walk.configure(node, scope), node)
+        if not walk.attempt(node, scope):
+            return False
+        if isinstance(node, CallNode) and scope.expansions[node].known:
+            children = (scope.children[node, key] for key in scope.expansions[node].instances)
+            self._scopes.update({child.address: child for child in children})
+        return True
+
+    async def _open(self, node: ResourceNode, scope: ModuleScope) -> None:
+        """Gives each instance the value that the plan has for it, until its own operation has a better one."""
+        walk = self._walk
+        expansion = walk.expand(node, scope)
+        for key, names in expansion.instances.items() if expansion.known else ():
+            slot = Slot(InstanceAddress(scope.address, node.resource, key))
+            change = self._changes.get(slot)
+            if change and change.action not in ("delete", "forget"):
+                scope.set_instance(node, key, change.after)
+            elif stored := self._plan.prior_state.objects.get(slot):
+                provider = walk.runtime.providers.unconfigured(node.binding.node.source)
+                value = (await recall(slot, stored, node.schema, provider)).value
+                scope.set_instance(node, key, value)
+                if node in walk.checks and walk.stage == "apply" and self._selection.covers(node, slot.address):
+                    Site(walk, node, scope, key, names).check_all(value)
+
+    async def _make(self, operation: Operation, node: ResourceNode, change: Change) -> bool:
+        async with self._limit(node, change):
+            if self._walk.runtime.stopping:
+                return False
+            return await self._walk.guard(self._carry_out(operation, node, change), node, change.slot)
+
+    def _limit(self, node: ResourceNode, change: Change) -> asyncio.Semaphore:
+        runtime = self._walk.runtime
+        key: object = change.provider
+        if runtime.parallelism:
+            key, size = None, runtime.parallelism
+        elif node.provisioners:
+            key, size = "provisioners", PROVISIONED_AT_ONCE
+        else:
+            size = runtime.providers.unconfigured(node.binding.node.source).parallelism
+        return self._limits.get(key) or self._limits.setdefault(key, asyncio.Semaphore(size))
+
+    async def _carry_out(self, operation: Operation, node: ResourceNode, change: Change) -> None:
+        if operation.kind == "delete":
+            await self._maker.delete(node, change)
+        elif operation.kind == "forget":
+            self._maker.forget(change)
+        else:
+            scope, key = self._scopes[operation.module], change.slot.address.key
+            if key not in scope.expansions[node].instances:
+                raise _changed_since_plan(str(change.slot))
+            site = Site(self._walk, node, scope, key, scope.expansions[node].instances[key])
+            if operation.kind == "write":
+                await self._maker.write(site, change)
+            elif operation.kind == "read":
+                await self._maker.read(site)
+            else:
+                site.check_all(change.after)
+
+
+def _changed_since_plan(what: str) -> BermError:
+    return failure(
+        "Configuration changed since the plan",
+        f"{what} was planned, but its count or for_each now gives other instances. Make a new plan.",
+    )

@@ -1,0 +1,202 @@
+"""Carries out one planned change, so that the journal always knows at least as much as the cloud."""
+
+import os
+from typing import Protocol
+
+from msgspec import structs
+
+from berm.diagnostics import BermError, failure
+from berm.engine.conditions import as_warnings
+from berm.engine.events import Activity
+from berm.engine.nodes import ProvisionerBodies, ResourceNode
+from berm.engine.objects import Known, remember, stored_marks
+from berm.engine.plan import Applied, Change
+from berm.engine.progress import Tracked
+from berm.engine.provisioning import names_for_key, provision
+from berm.engine.removals import Removals
+from berm.engine.scope import ModuleScope
+from berm.engine.site import Arguments, Proposal, Site
+from berm.engine.walk import Walk, bare
+from berm.hcl import Context
+from berm.provider import ApplyRequest, Instance
+from berm.schema import result_problems
+from berm.state.model import Edits, Slot, State
+from berm.values import is_known
+
+
+class Ledger(Protocol):
+    """The state, with a journal behind it."""
+
+    state: State
+
+    async def begin(self, action: str, slot: Slot) -> None: ...
+
+    def edit(self, edits: Edits, *, end: Slot | None = None) -> None: ...
+
+    async def sync(self) -> None: ...
+
+
+class ChangeMaker:
+    def __init__(self, walk: Walk, ledger: Ledger, result: Applied) -> None:
+        self._walk = walk
+        self._ledger = ledger
+        self._result = result
+        self._removals = Removals(walk.blueprint.config.root)
+        self._deposed: dict[Slot, Slot] = {}  # where the old object of each create-first replacement went
+
+    async def read(self, site: Site) -> None:
+        try:
+            known = await site.read_data(await _final_arguments(site))
+        except BermError as problem:
+            if not site.block.check:
+                raise
+            self._walk.diagnostics += as_warnings(problem.diagnostics)
+            return
+        self._ledger.edit({site.slot: known.stored})
+        site.publish(known.value)
+        site.check("postcondition", known.value)
+
+    async def write(self, site: Site, change: Change) -> None:
+        """Plans again now that the configuration is known, and makes the change if that agrees with the plan."""
+        arguments = await _final_arguments(site)
+        prior = self._prior(change, change.slot) if change.action == "update" else None
+        proposal = await site.propose(arguments, prior)
+        if proposal.action == "delete-create":
+            raise site.provider_fault("inconsistent final plan", ["an update in place has become a replacement"])
+        if problems := result_problems(site.node.schema.block, bare(change.after), proposal.planned.value):
+            raise site.provider_fault("inconsistent final plan", problems)
+        if prior and proposal.action == "no-op":
+            template = structs.replace(
+                site.template(),
+                identity=prior.stored.identity,
+                identity_schema_version=prior.stored.identity_schema_version,
+            )
+            known = remember(prior.instance, site.node.schema, arguments.marks, template)
+            with Tracked(self._walk.runtime.listener, "update", site.slot, known.stored.id):
+                self._ledger.edit({site.slot: known.stored})
+        else:
+            known = await self._send(site, arguments, proposal, prior)
+        if prior:
+            self._result.changed += 1
+        else:
+            self._result.added += 1
+        site.publish(known.value)
+        site.check("postcondition", known.value)
+
+    def _prior(self, change: Change, slot: Slot) -> Known:
+        stored = self._ledger.state.objects[slot]
+        return Known(stored, Instance(bare(change.before), stored.private), change.before)
+
+    async def _send(self, site: Site, arguments: Arguments, proposal: Proposal, prior: Known | None) -> Known:
+        ledger, slot, schema = self._ledger, site.slot, site.node.schema
+        activity: Activity = "update" if prior else "create"
+        template = site.template()
+        # Until its create has finished, provisioners included, an object is tainted. A half-updated one may still
+        # hold the old secrets and rely on the old dependencies.
+        unfinished = prior.stored if prior else structs.replace(template, tainted=True)
+        unfinished_marks = arguments.marks + stored_marks(unfinished)
+
+        def store(known: Known, end: Slot | None = None) -> None:
+            edits: Edits = {slot: known.stored}
+            if prior is None and slot not in self._deposed:
+                # The old object steps aside in the same entry, so a create that makes nothing leaves it in place.
+                self._deposed[slot] = Slot(slot.address, os.urandom(4).hex())
+                if old := ledger.state.objects.get(slot):
+                    edits[self._deposed[slot]] = old
+            ledger.edit(edits, end=end)
+
+        async def record(instance: Instance) -> None:
+            store(remember(instance, schema, unfinished_marks, unfinished))
+            await ledger.sync()
+
+        await ledger.begin(activity, slot)
+        with Tracked(self._walk.runtime.listener, activity, slot, unfinished.id) as tracked:
+            request = ApplyRequest(
+                site.node.resource.type, prior.instance if prior else None, proposal.planned, proposal.config, record
+            )
+            try:
+                instance = await self._call(site, request, proposal)
+            except BermError:
+                ledger.edit({}, end=slot)
+                raise
+            known = remember(instance, schema, arguments.marks, template)
+            provisioners = [] if prior else _when("create", site.node.provisioners)
+            if provisioners:
+                await record(instance)
+                site.publish(known.value)
+                await provision(
+                    self._walk, provisioners, slot, Context(site.scope, {**site.names, "self": known.value})
+                )
+            store(known, end=slot)
+            tracked.id = known.stored.id
+        return known
+
+    async def _call(self, site: Site, request: ApplyRequest, proposal: Proposal) -> Instance:
+        with site.calling() as warn:
+            reply = await site.provider.apply(request)
+            if reply.instance is None:
+                raise site.provider_fault("inconsistent result after apply", ["the object is absent"])
+            value = reply.instance.value
+            problems = (
+                [] if proposal.lenient else result_problems(site.node.schema.block, proposal.planned.value, value)
+            )
+            if problems or not is_known(value):
+                await request.record(reply.instance)
+                raise site.provider_fault("inconsistent result after apply", problems or ["a value is still unknown"])
+            warn(reply.warnings)
+        return reply.instance
+
+    async def delete(self, node: ResourceNode, change: Change) -> None:
+        walk, ledger = self._walk, self._ledger
+        slot = self._deposed[change.slot] if change.action == "create-delete" else change.slot
+        prior = self._prior(change, slot)
+        _, provider = walk.provider_instance(node, prior.stored.provider.key)
+
+        async def record(instance: Instance) -> None:
+            ledger.edit({slot: remember(instance, node.schema, stored_marks(prior.stored), prior.stored).stored})
+            await ledger.sync()
+
+        with Tracked(walk.runtime.listener, "delete", slot, prior.stored.id):
+            if not slot.deposed and not prior.stored.tainted:
+                await self._provision_before_delete(node, slot, prior)
+            await ledger.begin("delete", slot)
+            with walk.calling(None, node.range, slot) as warn:
+                reply = await provider.apply(ApplyRequest(node.resource.type, prior.instance, None, None, record))
+                if reply.instance:
+                    await record(reply.instance)
+                    raise failure("Provider returned invalid result object after apply", f"{slot} still exists.")
+                ledger.edit({slot: None}, end=slot)
+                warn(reply.warnings)
+        self._result.destroyed += 1
+
+    async def _provision_before_delete(self, node: ResourceNode, slot: Slot, prior: Known) -> None:
+        blueprint = self._walk.blueprint
+        provisioners, module = node.provisioners, node.module
+        if node.declaration is None and (removed := self._removals.find(slot.address)):
+            provisioners, module = (
+                blueprint.prepare_provisioners(removed[0].provisioners, None),
+                blueprint.modules[removed[1]],
+            )
+        if provisioners := _when("destroy", provisioners):
+            # Its module instance may be gone, and such a provisioner can refer to nothing in it.
+            scope = ModuleScope(module, slot.address.module, self._walk.shared)
+            names = {**names_for_key(slot.address.key), "self": prior.value}
+            await provision(self._walk, provisioners, slot, Context(scope, names))
+
+    def forget(self, change: Change) -> None:
+        with Tracked(self._walk.runtime.listener, "forget", change.slot):
+            self._ledger.edit({change.slot: None})
+        self._result.forgotten += 1
+
+
+def _when(when: str, provisioners: list[ProvisionerBodies]) -> list[ProvisionerBodies]:
+    return [provisioner for provisioner in provisioners if provisioner.declaration.when == when]
+
+
+async def _final_arguments(site: Site) -> Arguments:
+    arguments = await site.arguments()
+    if not is_known(arguments.config):
+        names = ", ".join(name for name, value in arguments.config.items() if not is_known(value))
+        detail = f"The configuration of {site.slot} is still unknown in: {names}. Is something left out by -target?"
+        raise failure("Configuration contains unknown value", detail)
+    return arguments

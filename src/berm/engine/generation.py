@@ -1,0 +1,83 @@
+"""Writes the resource block for an import that has none."""
+
+from collections.abc import Collection
+
+from berm.config.model import ProviderChoice, Resource
+from berm.diagnostics import Source
+from berm.engine.imports import import_object
+from berm.engine.instance_planner import InstancePlanner
+from berm.engine.nodes import ResourceNode
+from berm.engine.refresher import Refresher
+from berm.engine.site import Site, evaluate_arguments
+from berm.engine.walk import Walk
+from berm.functions.tfvars import format_expression
+from berm.hcl import parse_file
+from berm.hcl.formatting import format_source
+from berm.schema import BlockSchema, Decoder
+from berm.state.model import Slot
+from berm.values import Keyed, Null, Object, Path, Sequence, Value, quote_hcl
+
+
+async def plan_generated(
+    walk: Walk, planner: InstancePlanner, refresher: Refresher, node: ResourceNode, slot: Slot
+) -> None:
+    site = Site(walk, node, walk.root, None, {})
+    known = await refresher.current(node, slot, site.provider_address, site.provider)
+    imported = None
+    if known is None:
+        known = imported = await import_object(
+            walk, node, slot, planner.imports[slot.address], site.provider, site.template()
+        )
+        refresher.keep(slot, known)
+    # A provider reads back both of two arguments that exclude each other, so one is dropped until none do.
+    dropped: set[Path] = set()
+    while True:
+        text = _declare(node, known.instance.value, dropped)
+        config = evaluate_arguments(node, walk.root.context).config
+        found = await site.provider.validate("managed", node.resource.type, config)
+        refused = [problem.path for problem in found if problem.severity == "error" and problem.path not in dropped]
+        if not refused:
+            break
+        dropped.add(refused[-1])
+    try:
+        await planner.plan(site, imported)
+    finally:
+        if change := planner.changes.by_slot.get(slot):
+            change.generated_config = text
+        node.declaration = None  # the block is not part of the configuration until the user puts it there
+
+
+def _declare(node: ResourceNode, value: Object, dropped: Collection[Path]) -> str:
+    resource, provider = node.resource, node.binding.node.local_name
+    implied = str(provider) == resource.type.partition("_")[0]
+    body = ("" if implied else f"provider = {provider}\n") + _body(node.schema.block, value, (), dropped)
+    text = format_source(Source("generated.tf", f'resource "{resource.type}" "{resource.name}" {{\n{body}}}\n'))
+    (block,) = parse_file(Source("generated.tf", text)).content({}).blocks
+    node.decoder = Decoder(block.body, node.schema.block)
+    node.declaration = Resource(
+        name=resource, range=block.range, body=block.body, provider=ProviderChoice(provider, block.range)
+    )
+    return text
+
+
+def _body(schema: BlockSchema, value: Keyed, path: Path, dropped: Collection[Path]) -> str:
+    lines = []
+    for name, attribute in sorted(schema.attributes.items()):
+        given = value[name]
+        empty = isinstance(given, Null) or (isinstance(given, (str, Keyed, Sequence)) and not given)
+        unwanted = not attribute.optional or empty or (*path, name) in dropped or (name == "id" and not path)
+        if attribute.required or not unwanted:
+            lines.append(f"{name} = {'null # sensitive' if attribute.sensitive else format_expression(given)}\n")
+    for name, nested in sorted(schema.blocks.items()):
+        for key, element in _elements(nested.nesting, value[name]) if (*path, name) not in dropped else ():
+            label = f" {quote_hcl(key)}" if isinstance(key, str) else ""
+            inner = (*path, name) if key is None else (*path, name, key)
+            if isinstance(element, Keyed):
+                lines.append(f"{name}{label} {{\n{_body(nested.block, element, inner, dropped)}}}\n")
+    return "".join(lines)
+
+
+def _elements(nesting: str, value: Value) -> list[tuple[str | int | None, Value]]:
+    if isinstance(value, Sequence):
+        return list(enumerate(value))
+    return sorted(value.items()) if nesting == "map" and isinstance(value, Keyed) else [(None, value)]

@@ -1,0 +1,115 @@
+"""Objects on their way between state, providers and expressions."""
+
+from msgspec import Struct, structs
+
+from berm.diagnostics import failure
+from berm.engine.plan import DecodedState, Schemas
+from berm.engine.runtime import ProviderPool
+from berm.provider import Instance, Provider
+from berm.schema import Schema, sensitive_paths, without_write_only
+from berm.state.model import Slot, State, StoredObject
+from berm.values import (
+    SENSITIVE,
+    Keyed,
+    List,
+    Map,
+    MarkedPaths,
+    Null,
+    Object,
+    Sequence,
+    Set,
+    Tuple,
+    Unknown,
+    Value,
+    from_stored,
+    is_known,
+    make_set,
+    mark_paths,
+    to_stored,
+    unmark_paths,
+)
+
+
+class Known(Struct, frozen=True):
+    """An object that exists, in each of its forms."""
+
+    stored: StoredObject
+    instance: Instance  # for its provider
+    value: Value  # marked, for expressions and plans
+
+
+def with_marks(value: Object, marks: MarkedPaths, schema: Schema) -> Value:
+    marks = marks + sensitive_paths(schema.block, value)
+    return mark_paths(value, marks) if marks else value
+
+
+def stored_marks(stored: StoredObject) -> MarkedPaths:
+    return [(path, SENSITIVE) for path in stored.sensitive]
+
+
+async def recall(slot: Slot, stored: StoredObject, schema: Schema, provider: Provider) -> Known:
+    """Reads a stored object with today's schema."""
+    resource = slot.address.resource
+    if resource.mode == "managed" and stored.schema_version > schema.version:
+        raise failure(
+            "Resource instance managed by newer provider version",
+            f"{slot} was stored with schema version {stored.schema_version}, and this provider knows {schema.version}.",
+        )
+    try:
+        attributes = stored.attributes
+        if stored.flat:
+            from berm.state.format3 import unflatten
+
+            attributes = unflatten(attributes, schema.block.type)
+        if resource.mode == "managed":
+            value: Value = await provider.upgrade(resource.type, stored.schema_version, attributes)
+        else:
+            value = from_stored(attributes, schema.block.type)
+    except ValueError as problem:
+        raise failure("Invalid resource instance data in state", f"{slot} cannot be read: {problem}.") from None
+    assert isinstance(value, Object)
+    return Known(stored, Instance(value, stored.private), with_marks(value, stored_marks(stored), schema))
+
+
+def remember(instance: Instance, schema: Schema, marks: MarkedPaths, template: StoredObject) -> Known:
+    """`template` has what the provider does not decide: its address, the dependencies and so on."""
+    value = without_write_only(schema.block, instance.value)
+    if not is_known(value):
+        value = Object({name: unknowns_as_null(attribute) for name, attribute in value.items()})
+    marked = with_marks(value, marks, schema)
+    stored = structs.replace(
+        template,
+        attributes=to_stored(value, schema.block.type),
+        flat=False,
+        schema_version=schema.version,
+        sensitive=tuple([path for path, found in unmark_paths(marked)[1] if found & SENSITIVE]),
+        private=instance.private,
+    )
+    return Known(stored, Instance(value, instance.private), marked)
+
+
+def unknowns_as_null(value: Value) -> Value:
+    """The value must have no marks."""
+    if isinstance(value, Unknown):
+        return Null(value.type)
+    if isinstance(value, Keyed):
+        items = {key: unknowns_as_null(item) for key, item in value.items()}
+        return Map(items, value.element_type) if isinstance(value, Map) else Object(items)
+    if isinstance(value, Sequence):
+        elements = map(unknowns_as_null, value)
+        if isinstance(value, Set):
+            return make_set(elements, value.element_type)
+        return List(elements, value.element_type) if isinstance(value, List) else Tuple(elements)
+    return value
+
+
+async def decode_state(state: State, providers: ProviderPool, slots: list[Slot] | None = None) -> DecodedState:
+    decoded = DecodedState(state, {}, Schemas())
+    for slot in state.slots() if slots is None else slots:
+        stored = state.objects[slot]
+        key = stored.provider.source, slot.address.resource.mode, slot.address.resource.type
+        if key not in decoded.schemas.resources:
+            decoded.schemas.resources[key] = await providers.schema(*key)
+        known = await recall(slot, stored, decoded.schemas.resources[key], providers.unconfigured(key[0]))
+        decoded.values[slot] = known.value
+    return decoded

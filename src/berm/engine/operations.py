@@ -1,0 +1,189 @@
+"""The graph that apply runs. Every rule about what comes before what is in this file.
+
+Each block has one join per module instance, so a group waits for a group through one edge.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from berm.addresses import ModuleInstance, module_path
+from berm.engine.blueprint import Blueprint
+from berm.engine.conditions import conditions_of
+from berm.engine.nodes import ImportNode, Node, ResourceNode
+from berm.engine.ordering import find_cycle, sort_graph
+from berm.engine.plan import Change, Plan
+from berm.engine.scheduler import Kind, Operation
+from berm.engine.selection import Selection
+from berm.state.model import Slot
+
+# Stored dependencies can contradict today's configuration. Then the weakest edge in the loop gives way.
+_WRITE_AGAINST_DELETE, _ACROSS_PROVIDERS, _DELETE_AGAINST_DELETE = range(3)
+
+# What a group does, to which block, in which module instance or (None) in all of them.
+_GroupKey = tuple[str, str, ModuleInstance | None]
+_WRITES, _EARLY_DELETES, _LATE_DELETES = "writes", "early deletes", "late deletes"
+
+
+class _Group:
+    """`start` holds all members back, and `end` waits for them all."""
+
+    def __init__(self, members: list[Operation]) -> None:
+        self.start, self.end = Operation("join"), Operation("join")
+        self.end.waits = list(members)
+        for member in members:
+            member.waits.append(self.start)
+
+
+class OperationGraph:
+    def __init__(self, plan: Plan, blueprint: Blueprint, selection: Selection) -> None:
+        self.operations: list[Operation] = []
+        self._plan = plan
+        self._blueprint = blueprint
+        self._done: dict[tuple[Node, ModuleInstance], Operation] = {}
+        self._opened: dict[tuple[Node, ModuleInstance], Operation] = {}
+        self._inner_instances: dict[tuple[ModuleInstance, str], list[ModuleInstance]] = defaultdict(list)
+        self._writes: dict[Slot, Operation] = {}
+        self._members: dict[_GroupKey, list[Operation]] = defaultdict(list)
+        # Those of one role that have the same stored dependencies.
+        self._peers: dict[tuple[str, ResourceNode, ModuleInstance, tuple[str, ...]], list[Operation]] = defaultdict(
+            list
+        )
+        self._groups: dict[_GroupKey, _Group] = {}
+        self._weak: dict[tuple[Operation, Operation], int] = {}
+        self._add_evaluations(selection)
+        for change in plan.changes:
+            self._add_write(change)
+        for change in plan.changes:
+            if change.replaces or change.action in ("delete", "forget"):
+                self._add_delete(change)
+        self._follow_stored_dependencies()
+        self._break_cycles()
+
+    def _add(
+        self, kind: Kind, node: Node | None = None, module: ModuleInstance = (), change: Change | None = None
+    ) -> Operation:
+        self.operations.append(Operation(kind, node, module, change))
+        return self.operations[-1]
+
+    def _add_evaluations(self, selection: Selection) -> None:
+        """A node is evaluated after all that it refers to, within the module instances that they share."""
+        instances = defaultdict(list)
+        for module in self._plan.modules:
+            instances[module_path(module)].append(module)
+            if module:
+                self._inner_instances[module[:-1], module[-1][0]].append(module)
+        for node in self._blueprint.nodes:
+            if node not in selection.nodes or isinstance(node, ImportNode):
+                continue
+            if isinstance(node, ResourceNode) and node.declaration is None:
+                continue
+            for module in instances[node.module.config.path]:
+                operation = self._opened[node, module] = self._add("evaluate", node, module)
+                operation.waits = [wait for need in node.needs for wait in self._results(need, module)]
+                if isinstance(node, ResourceNode):
+                    operation = self._add("join")
+                    operation.waits.append(self._opened[node, module])
+                self._done[node, module] = operation
+
+    def _results(self, need: Node, module: ModuleInstance) -> Iterable[Operation]:
+        path = need.module.config.path
+        if len(path) <= len(module):
+            return [done] if (done := self._done.get((need, module[: len(path)]))) else []
+        # The outputs of a child module, over all of its instances.
+        if (need, module) not in self._done:
+            join = self._done[need, module] = self._add("join")
+            inner = (self._done.get((need, child)) for child in self._inner_instances[module, path[-1]])
+            join.waits = [operation for operation in inner if operation]
+        return [self._done[need, module]]
+
+    def _add_write(self, change: Change) -> None:
+        """An instance is created, updated, read or checked once its block's references are ready."""
+        node, module = self._blueprint.node_of(change.slot.address), change.slot.address.module
+        kind: Kind = "read" if change.action == "read" else "check" if change.action == "no-op" else "write"
+        if change.action in ("delete", "forget") or (kind == "check" and not conditions_of(node)):
+            return
+        operation = self._add(kind, node, module, change)
+        operation.waits.append(self._opened[node, module])
+        self._done[node, module].waits.append(operation)
+        if kind == "write":
+            self._writes[change.slot] = operation
+            stored = self._plan.prior_state.objects.get(change.slot)
+            self._enrol(_WRITES, operation, node, stored.dependencies if stored else node.dependencies)
+
+    def _add_delete(self, change: Change) -> None:
+        """A delete comes before its replacement's create, or after it with `create_before_destroy`."""
+        slot = change.slot
+        node = self._blueprint.node_of(slot.address)
+        operation = self._add("forget" if change.action == "forget" else "delete", node, slot.address.module, change)
+        if change.action == "forget":
+            return
+        operation.waits += self._results(node.binding.node, slot.address.module)
+        stored = self._plan.prior_state.objects[slot]
+        late = (
+            change.action == "create-delete" if change.replaces else bool(slot.deposed) or stored.create_before_destroy
+        )
+        if write := self._writes.get(Slot(slot.address)):
+            first, second = (write, operation) if late else (operation, write)
+            second.waits.append(first)
+        self._enrol(_LATE_DELETES if late else _EARLY_DELETES, operation, node, stored.dependencies)
+
+    def _enrol(self, role: str, operation: Operation, node: ResourceNode, dependencies: tuple[str, ...]) -> None:
+        self._members[role, node.address, operation.module].append(operation)
+        self._members[role, node.address, None].append(operation)
+        if dependencies:
+            self._peers[role, node, operation.module, dependencies].append(operation)
+
+    def _follow_stored_dependencies(self) -> None:
+        if all(role == _WRITES for role, _, _ in self._members):
+            return
+        for (role, node, module, dependencies), members in self._peers.items():
+            dependent = self._new_group(members)
+            for name in dependencies:
+                other = self._blueprint.resources.get(name)
+                if other is None or other is node:
+                    continue
+                # Within one module, each instance depends only on itself.
+                where = module if other.module.config.path == node.module.config.path else None
+                writes, early, late = (
+                    self._group((its, name, where)) for its in (_WRITES, _EARLY_DELETES, _LATE_DELETES)
+                )
+                if role == _WRITES:
+                    self._order(early, dependent, _WRITE_AGAINST_DELETE)
+                    self._order(dependent, late, _WRITE_AGAINST_DELETE)
+                    continue
+                strength = _DELETE_AGAINST_DELETE if other.binding.node is node.binding.node else _ACROSS_PROVIDERS
+                self._order(dependent, early, strength)
+                self._order(dependent, late, strength)
+                first, second = (writes, dependent) if role == _LATE_DELETES else (dependent, writes)
+                self._order(first, second, _WRITE_AGAINST_DELETE)
+
+    def _new_group(self, members: list[Operation]) -> _Group:
+        group = _Group(members)
+        self.operations += (group.start, group.end)
+        return group
+
+    def _group(self, key: _GroupKey) -> _Group | None:
+        if key in self._members and key not in self._groups:
+            self._groups[key] = self._new_group(self._members[key])
+        return self._groups.get(key)
+
+    def _order(self, first: _Group | None, second: _Group | None, strength: int) -> None:
+        if first and second:
+            second.start.waits.append(first.end)
+            self._weak[second.start, first.end] = strength
+
+    def _break_cycles(self) -> None:
+        stuck = dict.fromkeys(self.operations if self._weak else ())
+
+        def waits(operation: Operation) -> list[Operation]:
+            return [wait for wait in operation.waits if wait in stuck]
+
+        while True:
+            for operation in sort_graph(stuck, waits):
+                del stuck[operation]
+            if not stuck:
+                return
+            loop = find_cycle(stuck, waits)
+            edges = list(zip(loop, loop[1:] + loop[:1], strict=True))
+            waiter, awaited = min((edge for edge in edges if edge in self._weak), key=self._weak.__getitem__)
+            waiter.waits.remove(awaited)

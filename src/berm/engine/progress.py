@@ -1,0 +1,38 @@
+"""Tells the listener when a provider call starts, that it is still running, and how it ended."""
+
+import asyncio
+from time import monotonic
+from typing import Literal
+
+from berm.engine.events import Activity, Listener, Progress
+from berm.state.model import Slot
+
+HEARTBEAT = 10.0
+
+
+class Tracked:
+    """A context manager. Set `id` inside it once that is known."""
+
+    __slots__ = ("_activity", "_listener", "_slot", "_start", "_timer", "id")
+
+    def __init__(self, listener: Listener, activity: Activity, slot: Slot, id: str = "") -> None:
+        self._listener = listener
+        self._activity = activity
+        self._slot = slot
+        self.id = id
+
+    def __enter__(self) -> "Tracked":
+        self._start = monotonic()
+        self._beat("started")
+        return self
+
+    def __exit__(self, problem: type[BaseException] | None, *_: object) -> None:
+        self._timer.cancel()
+        self._tell("failed" if problem else "done")
+
+    def _beat(self, stage: Literal["started", "running"]) -> None:
+        self._tell(stage)
+        self._timer = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat, "running")
+
+    def _tell(self, stage: Literal["started", "running", "done", "failed"]) -> None:
+        self._listener(Progress(self._activity, stage, self._slot, self.id, monotonic() - self._start))

@@ -1,0 +1,76 @@
+"""Brings the objects in the state up to date, as the starting point of a plan."""
+
+from collections import defaultdict
+
+from msgspec import structs
+
+from berm.addresses import InstanceAddress, ProviderAddress
+from berm.engine.nodes import ResourceNode
+from berm.engine.objects import Known, recall, remember, stored_marks
+from berm.engine.plan import Change
+from berm.engine.progress import Tracked
+from berm.engine.walk import Walk
+from berm.provider import Provider
+from berm.state.model import Slot, State
+from berm.values import Null, identical
+
+
+class Refresher:
+    def __init__(self, walk: Walk, state: State, origins: dict[InstanceAddress, InstanceAddress], read: bool) -> None:
+        self.state = state
+        self.drift: list[Change] = []
+        self.slots: dict[str, list[Slot]] = defaultdict(list)  # by block, as the run found them
+        for slot in state.objects:
+            self.slots[slot.address.block].append(slot)
+        self._walk = walk
+        self._origins = origins
+        self._read = read
+        self._known: dict[Slot, Known | None] = {}
+
+    async def current(
+        self, node: ResourceNode, slot: Slot, address: ProviderAddress, provider: Provider
+    ) -> Known | None:
+        """The object as the cloud has it now. Each is read once."""
+        if slot in self._known or slot not in self.state.objects:
+            return self._known.get(slot)
+        with self._walk.calling(None, node.range, slot) as warn:
+            before = await recall(slot, self.state.objects[slot], node.schema, provider)
+            instance = before.instance
+            if self._read:
+                with Tracked(self._walk.runtime.listener, "refresh", slot, before.stored.id):
+                    reply = await provider.read(node.resource.type, instance)
+                    warn(reply.warnings)
+                if reply.instance is None:
+                    self._note_drift(slot, address, before, None)
+                    self.keep(slot, None)
+                    return None
+                instance = reply.instance
+        template = structs.replace(before.stored, provider=address)
+        if node.declaration:
+            # Until it is updated, the object may rely on what it depended on before, and on what it does now.
+            merged = template.dependencies
+            if merged != node.dependencies and not slot.deposed:
+                merged = tuple(sorted({*merged, *node.dependencies}))
+            template = structs.replace(template, dependencies=merged, create_before_destroy=node.create_before_destroy)
+        known = remember(instance, node.schema, stored_marks(before.stored), template)
+        self._note_drift(slot, address, before, known)
+        self.keep(slot, known)
+        return known
+
+    def keep(self, slot: Slot, known: Known | None) -> None:
+        self._known[slot] = known
+        self.state.edit({slot: known.stored if known else None})
+
+    def _note_drift(self, slot: Slot, provider: ProviderAddress, before: Known, after: Known | None) -> None:
+        origin = self._origins.get(slot.address)
+        unchanged = after is not None and identical(before.instance.value, after.instance.value)
+        if not slot.deposed and (origin or not unchanged):
+            change = Change(
+                slot=slot,
+                provider=provider,
+                action="no-op" if unchanged else "update" if after else "delete",
+                before=before.value,
+                after=after.value if after else Null(),
+                moved_from=origin,
+            )
+            self.drift.append(change)

@@ -1,0 +1,69 @@
+"""Runs a graph of operations, each as soon as all that it waits for have succeeded."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Collection, Coroutine
+from typing import Any, Literal
+
+from berm.addresses import ModuleInstance
+from berm.engine.nodes import Node
+from berm.engine.ordering import dependents
+from berm.engine.plan import Change
+
+# Work that needs no provider is done on the spot. Either way the result is whether it succeeded.
+Outcome = bool | Coroutine[Any, Any, bool]
+Kind = Literal["join", "evaluate", "refresh", "read", "check", "write", "delete", "forget"]
+
+
+class Operation:
+    __slots__ = ("change", "kind", "module", "node", "waits")
+
+    def __init__(
+        self, kind: Kind, node: Node | None = None, module: ModuleInstance = (), change: Change | None = None
+    ) -> None:
+        self.kind = kind
+        self.node = node
+        self.module = module
+        self.change = change
+        self.waits: list[Operation] = []
+
+
+async def run_graph(
+    operations: Collection[Operation], perform: Callable[[Operation], Outcome], stopping: Callable[[], bool]
+) -> set[Operation]:
+    """Returns those that succeeded. A failure skips what waits for it, and cancels nothing."""
+    followers = dependents(operations, lambda operation: operation.waits)
+    waiting = {operation: len(operation.waits) for operation in operations}
+    ready = deque(operation for operation in operations if not operation.waits)
+    succeeded: set[Operation] = set()
+    running: dict[asyncio.Task[bool], Operation] = {}
+    finished: asyncio.Queue[asyncio.Task[bool]] = asyncio.Queue()
+
+    def release(operation: Operation) -> None:
+        succeeded.add(operation)
+        for follower in followers[operation]:
+            waiting[follower] -= 1
+            if not waiting[follower]:
+                ready.append(follower)
+
+    try:
+        while True:
+            while ready and not stopping():
+                operation = ready.popleft()
+                outcome = operation.kind == "join" or perform(operation)
+                if outcome is True:
+                    release(operation)
+                elif outcome:
+                    task = asyncio.create_task(outcome)
+                    task.add_done_callback(finished.put_nowait)
+                    running[task] = operation
+            if not running:
+                return succeeded
+            task = await finished.get()
+            operation = running.pop(task)
+            if task.result():
+                release(operation)
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)

@@ -1,0 +1,79 @@
+"""What one resource's plan means for another: `replace_triggered_by`, and data sources that must wait."""
+
+from collections import defaultdict
+
+from berm.addresses import InstanceAddress, ModuleInstance, ResourceName
+from berm.diagnostics import failure
+from berm.engine.nodes import Node, ResourceNode
+from berm.engine.plan import Change
+from berm.engine.site import Site, differs
+from berm.hcl import Context, Expression, as_indexed_traversal
+from berm.state.model import Slot
+from berm.values import unmark
+
+
+class PlannedChanges:
+    """The changes planned so far, indexed so that no question needs a scan."""
+
+    def __init__(self) -> None:
+        self.by_slot: dict[Slot, Change] = {}
+        self._changing: dict[Node, set[ModuleInstance]] = defaultdict(set)
+        self._altered: set[tuple[ModuleInstance, ResourceName]] = set()  # updated or replaced
+        self._behind_change: set[Node] = set()
+
+    def add(self, node: ResourceNode, change: Change) -> None:
+        address = change.slot.address
+        self.by_slot[change.slot] = change
+        if change.action not in ("no-op", "read") and not change.slot.deposed:
+            self._changing[node].add(address.module)
+        if _alters(change):
+            self._altered.add((address.module, address.resource))
+
+    def visit(self, node: Node) -> None:
+        """To be called for each node once all that it needs are planned."""
+        if any(need in self._changing or need in self._behind_change for need in node.needs):
+            self._behind_change.add(node)
+
+    def delays(self, site: Site) -> bool:
+        """Whether a data source depends on something that will change, and so must be read during apply."""
+        node = site.node
+        if (site.block.preconditions or site.block.postconditions) and node in self._behind_change:
+            return True
+        direct = [need for need in node.needs if isinstance(need, ResourceNode)]
+        if any(site.scope.address in self._changing.get(need, ()) for need in direct):
+            return True
+        explicit = list(node.depends_on)
+        call = node.module.call
+        while call:
+            if any(need in self._changing for need in call.depends_on):
+                return True
+            explicit += call.depends_on
+            call = call.module.call
+        return any(need in self._behind_change for need in explicit if not isinstance(need, ResourceNode))
+
+    def triggers_replacement(self, site: Site) -> bool:
+        return any(self._fires(site, trigger) for trigger in site.block.replace_triggered_by)
+
+    def _fires(self, site: Site, trigger: Expression) -> bool:
+        parsed = as_indexed_traversal(trigger)
+        assert parsed
+        root, parts = parsed
+        context = Context(site.scope, site.names)
+        values = [part if isinstance(part, str) else unmark(part.evaluate(context))[0] for part in parts]
+        steps = [root, *(step for step in values if isinstance(step, (str, int)))][root == "resource" :]
+        resource = ResourceName("managed", str(steps[0]), str(steps[1]))
+        if len(steps) == 2:
+            return (site.scope.address, resource) in self._altered
+        keyed = site.scope.expansions[site.scope.nodes.resources[resource]].kind in ("count", "for_each")
+        address = InstanceAddress(site.scope.address, resource, steps[2] if keyed else None)
+        change = self.by_slot.get(Slot(address))
+        if change is None:
+            raise failure("Invalid replace_triggered_by expression", f"There is no instance {address}.", trigger.range)
+        path = tuple(steps[2 + keyed :])
+        if not path or not _alters(change):
+            return _alters(change)
+        return differs(change.before, change.after, path)
+
+
+def _alters(change: Change) -> bool:
+    return change.action == "update" or change.replaces
