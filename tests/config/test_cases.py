@@ -4,11 +4,15 @@ A line that should draw a message ends in `#! Summary` for an error, or `#? Summ
 """
 
 import json
+import random
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from berm.config import load_config
+from berm.diagnostics import BermError, Source
 
 SEVERITIES = {"!": "error", "?": "warning"}
 
@@ -40,6 +44,52 @@ def test_berm(name, problems):
     files, expected = CASES[name]
     found = {(each.range.source.filename, each.range.line, each.severity, each.summary) for each in problems(files)}
     assert found == expected
+
+
+ODD_VALUES = [
+    "null",
+    "true",
+    "1.5",
+    '""',
+    '"a.b"',
+    '"${a}"',
+    "[]",
+    "[null]",
+    "[[1]]",
+    "{}",
+    '{"a": null}',
+    '{"a": [1]}',
+]
+ODD_VALUES += [
+    "a[0]",
+    "a[b]",
+    "a[*].b",
+    "a[null]",
+    "[a[1.5]]",
+    "f()",
+    "{ (null) = 1 }",
+    "var",
+    "var[0]",
+    "local.a",
+    "path.x",
+]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_odd_value_anywhere_gives_no_traceback(name, tmp_path):
+    files, chooser = CASES[name][0], random.Random(name)
+    value = re.compile(r'(?<=[=:] )("[^"\n]*"|[\w.]+(\[[^][\n]*\])?|\[[^][\n]*\]|\{[^{}\n]*\})')
+
+    def change(match):
+        return chooser.choice(ODD_VALUES) if chooser.random() < 0.2 else match[0]
+
+    for _ in range(20):
+        sources = {filename: Source(filename, value.sub(change, text)) for filename, text in files.items()}
+        try:
+            diagnostics = load_config(tmp_path, root_variables=lambda _: None, sources=sources).warnings
+        except BermError as problem:
+            diagnostics = problem.diagnostics
+        assert all(each.range.source.filename in files for each in diagnostics)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("berm_only")])

@@ -89,6 +89,7 @@ def test_undeclared(module, write):
         (("var-file", "x.tfvars"), 'variable "a" { default = "hunter2" }', "Variable declaration in .tfvars file"),
         (("var-file", "x.tfvars"), 'a { b = "hunter2" }', 'Unexpected "a" block'),
         (("var-file", "x.tfvars"), 'a = "hunter2"\na = "hunter2"', "Attribute redefined"),
+        (("var-file", "x.tfvars"), '# comment\ra = "hunter2"', "Invalid line endings"),
         (("var-file", "x.tfvars"), 'a = "x" hunter2', "Missing newline after argument"),
     ],
 )

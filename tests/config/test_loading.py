@@ -253,3 +253,5 @@ def test_files_as_editors_save_them(load):
     assert module.variables["a"].default == "x"
     with pytest.raises(BermError, match="UTF-8"):
         load({"main.tf": 'variable "a" {}'.encode("utf-16")})
+    with pytest.raises(BermError, match="bare carriage return"):
+        load({"main.tf": '# comment\rvariable "a" {}\r'})

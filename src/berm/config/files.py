@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from berm.diagnostics import Source, failure
-from berm.hcl import read_source
+from berm.hcl import Body, parse_file, read_source
 
 _CONFIGURATION = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.DOTALL)
 _OVERRIDE = re.compile(r"(^|[/_])override\.(tf|tofu)(\.json)?$")
@@ -16,6 +16,15 @@ _LINK = ".link"  # a snapshot's record of where a symbolic link to a folder led
 
 def is_override(filename: str) -> bool:
     return bool(_OVERRIDE.search(filename))
+
+
+def parse(source: Source) -> Body:
+    """With bare carriage returns for line ends, a first comment would swallow the file, and all would be destroyed."""
+    text = source.text.strip()
+    if "\r" in text and "\n" not in text and not source.filename.endswith(".json"):
+        detail = f'The lines of "{source.filename}" end in a bare carriage return. Save it with LF or CRLF line ends.'
+        raise failure("Invalid line endings", detail)
+    return parse_file(source)
 
 
 class Files:

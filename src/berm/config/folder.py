@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from msgspec import Struct
 
 from berm.config.calls import read_call
-from berm.config.files import Files, is_override
+from berm.config.files import Files, is_override, parse
 from berm.config.model import Module
 from berm.config.named_values import read_locals, read_output, read_variable
 from berm.config.overrides import override
@@ -15,7 +15,7 @@ from berm.config.refactoring import check_duplicate_imports, read_import, read_m
 from berm.config.resources import MODES, read_check, read_resource
 from berm.config.settings import read_settings
 from berm.diagnostics import Diagnostic, Range, has_errors
-from berm.hcl import Block, parse_file
+from berm.hcl import Block
 
 _BLOCKS = {
     **dict.fromkeys(("terraform", "required_providers", "locals", "moved", "import", "removed"), 0),
@@ -56,7 +56,7 @@ def read_folder(files: Files, directory: str) -> Folder:
     overrides: list[list[Block]] = []
     for filename in files.configuration_files(directory):
         with reader.collecting():
-            blocks = reader.content(parse_file(files.read(filename)), (), _BLOCKS).blocks
+            blocks = reader.content(parse(files.read(filename)), (), _BLOCKS).blocks
             if is_override(filename):
                 overrides.append(blocks)
             else:

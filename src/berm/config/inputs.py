@@ -11,10 +11,11 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from berm.config.files import parse
 from berm.config.model import Module, Variable
 from berm.config.reader import Reader
 from berm.diagnostics import BermError, Diagnostic, Range, Source, did_you_mean, error, failure, raise_errors, warning
-from berm.hcl import Attribute, constant, just_attributes, parse_expression, parse_file, read_source
+from berm.hcl import Attribute, constant, just_attributes, parse_expression, read_source
 from berm.values import Value, quote, text
 
 Origin = Literal["environment", "file", "argument", "prompt", "python"]
@@ -146,7 +147,7 @@ def _read_file(directory: Path, filename: str) -> dict[str, Input]:
         # A pipe's name says nothing of its syntax.
         if not filename.endswith((".tfvars", ".json")) and source.text.lstrip().startswith("{"):
             source = Source(f"{filename}.json", source.text)
-        body = parse_file(source)
+        body = parse(source)
         for block in () if source.filename.endswith(".json") else body.content({}).blocks:
             if block.type == "variable":
                 detail = "Variables are declared in .tf files. This file only sets them, as in name = value."

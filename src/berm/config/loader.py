@@ -15,7 +15,7 @@ from berm.config.module_sources import ModuleFinder
 from berm.config.reader import Reader
 from berm.diagnostics import Diagnostic, Range, Source, failure, raise_errors
 from berm.hcl import Content, expect
-from berm.values import STRING, ConversionError, convert
+from berm.values import STRING, ConversionError, Marked, convert
 
 MAX_DEPTH = 64
 MAX_MODULES = 50_000
@@ -134,9 +134,11 @@ class _Loader:
             source = convert(early.evaluate(call.source_expression, f"the source of module.{call.name}"), STRING)
         except ConversionError as problem:
             raise failure("Unsuitable value type", f"Unsuitable value for source: {problem}.") from None
+        if isinstance(source, Marked):
+            kind = max(source.marks)
+            raise failure(f"{kind.capitalize()} value not allowed", f"A module's source cannot be {kind}.")
         if not isinstance(source, str):
-            detail = "A module's source must be known before planning, and cannot be null, sensitive or ephemeral."
-            raise failure("Invalid module source address", detail)
+            raise failure("Unsuitable value type", "A module's source must be known before planning, and not null.")
         call.source = source
         return call
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from berm.config.model import Condition, ProviderChoice, ProviderName, Repetition
-from berm.config.reader import Reader
+from berm.config.reader import Reader, as_reference
 from berm.diagnostics import Range
 from berm.hcl import Attribute, Block, Content, Expression, Traversal, as_indexed_traversal, as_keyword
 
@@ -32,7 +32,7 @@ def read_depends_on(reader: Reader, content: Content) -> tuple[Traversal, ...]:
 
 def read_provider_choice(reader: Reader, expression: Expression) -> ProviderChoice | None:
     range = expression.range
-    expression = reader.unquoted(expression)
+    expression = as_reference(reader.unquoted(expression))
     name, steps = as_indexed_traversal(expression) or (as_keyword(expression) or "", [])
     if name and not reader.check_provider_name(name, range):
         return None

@@ -31,8 +31,11 @@ def check_module(reader: Reader, module: Module) -> None:
                 _warn_of_undeclared(reader, name, "This module", choice.range)
     for each in module.imports:
         target = None if each.to.module else module.resources.get(each.to.resource)
-        if target and each.provider and each.provider.provider != target.provider.provider:
-            detail = f"{target.name} uses {target.provider.provider}, and is imported with it. Remove this argument."
+        if not (target and each.provider):
+            continue
+        implied = target.provider.range is target.range
+        if implied or each.provider.provider != target.provider.provider:
+            detail = f"Name the same provider in the block of {target.name}, or remove this argument."
             reader.error("Invalid import provider argument", detail, each.provider.range)
 
 

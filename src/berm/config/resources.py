@@ -12,7 +12,7 @@ from berm.config.meta_arguments import (
 from berm.config.model import Check, ProviderChoice, ProviderName, Resource
 from berm.config.provisioners import check_destroy_references, read_provisioner
 from berm.config.reader import Reader
-from berm.hcl import Attribute, Block, Content, Expression, Step, as_keyword
+from berm.hcl import Attribute, Block, Content, Expression, Step, as_keyword, is_identifier
 from berm.values import Key
 
 MODES: dict[str, Mode] = {"resource": "managed", "data": "data", "ephemeral": "ephemeral"}
@@ -69,7 +69,8 @@ def read_check(reader: Reader, block: Block) -> tuple[Check, Resource | None]:
 def _provider(reader: Reader, block: Block, content: Content) -> ProviderChoice:
     implied = block.labels[0].partition("_")[0].lower()
     if "provider" not in content.attributes:
-        reader.check_provider_name(implied, block.range)
+        if is_identifier(block.labels[0]):
+            reader.check_provider_name(implied, block.range)
     elif choice := read_provider_choice(reader, content.attributes["provider"].expression):
         return choice
     return ProviderChoice(ProviderName(implied), block.range)
