@@ -12,6 +12,7 @@ from berm.hcl.analysis import (
 )
 from berm.hcl.constants import constant
 from berm.hcl.constructors import Literal
+from berm.hcl.errors import referenced_values
 from berm.hcl.interface import (
     Attribute,
     Block,

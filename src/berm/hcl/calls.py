@@ -71,7 +71,7 @@ class Call(Memoized):
             rule = "not be null" if isinstance(value, Null) else "be of a tuple, list, or set type"
             detail = f"The expanding argument (indicated by ...) must {rule}."
             problems.append(problem("Invalid expanding argument value", detail, last, context))
-        return mark(UNKNOWN, marks)
+        return UNKNOWN
 
     def _check_count(self, given: int, names: tuple[str, ...], variadic: str | None, context: Context) -> None:
         if given < len(names):

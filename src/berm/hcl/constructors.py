@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+from msgspec import Struct, structs
+
 from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem
 from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Context, Expression, Traversal
 from berm.hcl.memo import Memoized
+from berm.hcl.references import Reference
 from berm.values import (
     BOOL,
     NO_MARKS,
@@ -18,7 +21,7 @@ from berm.values import (
     Object,
     Sequence,
     Tuple,
-    Type,
+    Unknown,
     Value,
     convert,
     entries,
@@ -63,42 +66,58 @@ class TupleConstructor(Memoized):
         return conclude(Tuple([attempt(element, context, problems) for element in self.elements]), problems)
 
 
-# The type wanted, then the summary and detail for a null, and for a value that does not convert.
-Role = tuple[Type, str, str, str, str]
+class Role(Struct, frozen=True):
+    """A place that needs a string or a bool, and what to say of a value that is neither."""
 
-_OBJECT_KEY: Role = (
-    STRING,
-    "Null value as key",
-    "Can't use a null value as a key.",
+    wanted: type
+    summary: str
+    detail: str
+    null_detail: str
+    null_summary: str = ""
+    checks_unknown: bool = False  # whether an unknown of the wrong type is an error already
+
+
+_OBJECT_KEY = Role(
+    str,
     "Incorrect key type",
     "Can't use this value as a key",
+    "Can't use a null value as a key.",
+    "Null value as key",
+    checks_unknown=True,
 )
-_FOR_KEY: Role = (
-    STRING,
-    "Invalid object key",
-    "Key expression in 'for' expression must not produce a null value.",
+_FOR_KEY = Role(
+    str,
     "Invalid object key",
     "The key expression produced an invalid result",
+    "Key expression in 'for' expression must not produce a null value.",
 )
-_FOR_CONDITION: Role = (
-    BOOL,
-    "Invalid 'for' condition",
-    "The value of the 'if' clause must not be null.",
+_FOR_CONDITION = Role(
+    bool,
     "Invalid 'for' condition",
     "The 'if' clause value is invalid",
+    "The value of the 'if' clause must not be null.",
+)
+_ANY_FOR_CONDITION = structs.replace(_FOR_CONDITION, null_summary="Condition is null", checks_unknown=True)
+_AMBIGUOUS = (
+    "If this key is meant as a reference, wrap it in parentheses. If it is a name with periods, put it in quotes."
 )
 
 
 def evaluate_as(role: Role, expression: Expression, context: Context, problems: list[Problem]) -> tuple[Value, Marks]:
     """A value that is unmarked, not null and of the role's type; unknown if that cannot be had."""
-    value, marks = unmark(attempt(expression, context, problems))
+    value = attempt(expression, context, problems)
+    if type(value) is role.wanted:
+        return value, NO_MARKS
+    value, marks = unmark(value)
+    if isinstance(value, Unknown) and not role.checks_unknown:
+        return value, marks
     if isinstance(value, Null):
-        problems.append(problem(role[1], role[2], expression, context))
+        problems.append(problem(role.null_summary or role.summary, role.null_detail, expression, context))
         return UNKNOWN, marks
     try:
-        return convert(value, role[0]), marks
+        return convert(value, BOOL if role.wanted is bool else STRING), marks
     except ConversionError as reason:
-        problems.append(problem(role[3], f"{role[4]}: {reason}.", expression, context))
+        problems.append(problem(role.summary, f"{role.detail}: {reason}.", expression, context))
         return UNKNOWN, marks
 
 
@@ -116,6 +135,9 @@ class ObjectConstructor(Memoized):
         for key, element in self.pairs:
             if type(key) is BareKey:
                 name = key.value
+            elif type(key) is Reference:
+                problems.append(problem("Ambiguous attribute key", _AMBIGUOUS, key, context))
+                name = UNKNOWN
             else:
                 name, key_marks = evaluate_as(_OBJECT_KEY, key, context, problems)
                 marks |= key_marks
@@ -126,7 +148,7 @@ class ObjectConstructor(Memoized):
             if name in result:
                 self.repeated(name, key, context)
             result[name] = value
-        return conclude(mark(result if known else UNKNOWN, marks), problems)
+        return conclude(mark(result, marks) if known else UNKNOWN, problems)
 
     def repeated(self, name: str, key: Expression, context: Context) -> None:
         """The native syntax lets the last one win."""
@@ -162,16 +184,21 @@ class For(Memoized):
             what = "A null value" if null else f"A value of type {kind}"
             detail = f"{what} cannot be used as the collection in a 'for' expression."
             raise EvaluationError([*problems, problem(summary, detail, self.collection, context)])
+        if kind == "dynamic":
+            return conclude(UNKNOWN, problems)
         if marks:
             context = Context(context.scope, context.names, True)
-        if self.condition and kind != "dynamic":
+        condition_marks = NO_MARKS
+        if self.condition:
             # A condition that could never work is an error even when there is nothing to iterate over.
             before = len(problems)
-            marks |= evaluate_as(_FOR_CONDITION, self.condition, self._bind(context, UNKNOWN, UNKNOWN), problems)[1]
+            anything = self._bind(context, UNKNOWN, UNKNOWN)
+            _, condition_marks = evaluate_as(_ANY_FOR_CONDITION, self.condition, anything, problems)
             if len(problems) > before:
                 raise EvaluationError(problems)
-        result = self._collect(collection, context, problems) if isinstance(collection, (Sequence, Keyed)) else UNKNOWN
-        return conclude(mark(result, marks), problems)
+        if not isinstance(collection, (Sequence, Keyed)):
+            return conclude(mark(UNKNOWN, marks | condition_marks), problems)
+        return conclude(mark(self._collect(collection, context, problems), marks), problems)
 
     def _bind(self, context: Context, key: Value, element: Value) -> Context:
         names = {**context.names, self.key_name: key} if self.key_name else {**context.names}

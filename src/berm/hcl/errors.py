@@ -43,7 +43,7 @@ class EvaluationError(BermError):
 def problem(summary: str, detail: Detail, subject: Expression, context: Context, range: Range | None = None) -> Problem:
     def build() -> Diagnostic:
         text = detail if isinstance(detail, str) else detail()
-        values = () if context.secret else tuple(sorted(dict(_referenced_values(subject, context)).items()))
+        values = () if context.secret else tuple(sorted(dict(referenced_values(subject, context)).items()))
         return Diagnostic("error", summary, text, range or subject.range, values=values)
 
     return build
@@ -64,7 +64,7 @@ def conclude(value: Value, problems: list[Problem]) -> Value:
     return value
 
 
-def _referenced_values(subject: Expression, context: Context) -> Iterator[tuple[str, str]]:
+def referenced_values(subject: Expression, context: Context) -> Iterator[tuple[str, str]]:
     from berm.hcl.references import Reference  # which imports this module
 
     for traversal in subject.traversals():

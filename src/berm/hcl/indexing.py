@@ -110,9 +110,12 @@ def get_index(collection: Value, key: Value) -> Value:
     collection, marks = unmark(collection)
     key, key_marks = unmark(key)
     try:
-        return mark(_index(collection, key), marks | key_marks)
+        element = _index(collection, key)
     except StepError as failed:
         raise StepError(failed.summary, failed.detail, "" if marks or key_marks else failed.hint) from None
+    # As in the peers, the key's marks only count once an element is picked, and never for an object.
+    picked = isinstance(collection, (Map, Sequence)) and not isinstance(key, Unknown)
+    return mark(element, marks | key_marks if picked else marks)
 
 
 def _index(collection: Value, key: Value) -> Value:

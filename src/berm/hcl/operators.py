@@ -60,7 +60,7 @@ def _divide(a: Number, b: Number) -> Number:
 
 def _modulo(a: Number, b: Number) -> Number:
     if isinstance(a, float):
-        return a * b
+        return math.nan
     return a - round_number(b * math.trunc(round_number(Fraction(a) / b))) if b else a
 
 
@@ -90,7 +90,7 @@ _BINARY: dict[str, tuple[Type, Type, Callable[[Value, Value], Value]]] = {
     "-": (NUMBER, NUMBER, _subtract),
     "*": (NUMBER, NUMBER, _arithmetic(operator.mul, "can't multiply zero by infinity")),
     "/": (NUMBER, NUMBER, _arithmetic(_divide, "can't divide zero by zero or infinity by infinity")),
-    "%": (NUMBER, NUMBER, _arithmetic(_modulo, "can't use modulo with zero and infinity")),
+    "%": (NUMBER, NUMBER, _arithmetic(_modulo, "can't use modulo with infinity")),
     "<": (NUMBER, BOOL, _less),
     ">": (NUMBER, BOOL, lambda a, b: _less(b, a)),
     "<=": (NUMBER, BOOL, _less_or_equal),
@@ -196,6 +196,8 @@ class Unary(Expression):
             if isinstance(value, Null) and not problems:
                 detail = "Error during operation: argument must not be null."
                 problems.append(problem("Operation failed", detail, self, context))
+            if isinstance(value, Unknown) and not problems:
+                return Unknown(type, not_null=True)  # as in the peers, the marks come back with the value
             if not problems:
                 return mark(_not(value) if type is BOOL else _subtract(0, value), marks)
         return conclude(Unknown(type), problems)

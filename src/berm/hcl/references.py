@@ -115,33 +115,34 @@ class Access(Memoized):
         return conclude(self._follow(source, self.steps, context, problems), problems)
 
     def _follow(self, value: Value, steps: list[Accessor], context: Context, problems: list[Problem]) -> Value:
-        before = len(problems)
         for step in steps:
             try:
                 if isinstance(step, Step):
                     value = _take(value, step)
                 elif isinstance(step, Index):
                     value = get_index(value, attempt(step.key, context, problems))
-                elif len(problems) > before:
+                elif problems:
                     value = UNKNOWN
                 else:
-                    value, marks = unmark(value)
-                    inner = Context(context.scope, context.names, True) if marks else context
-                    value = mark(self._splat(value, step.steps, inner, problems), marks)
+                    value = self._splat(value, step.steps, context, problems)
             except StepError as failed:
                 problems.append(_step_problem(failed, self, context, step.range))
                 value = UNKNOWN
         return value
 
-    def _splat(self, source: Value, steps: list[Accessor], context: Context, problems: list[Problem]) -> Value:
+    def _splat(self, given: Value, steps: list[Accessor], context: Context, problems: list[Problem]) -> Value:
+        source, marks = unmark(given)
+        if marks:
+            context = Context(context.scope, context.names, True)
         kind = kind_of(source)
-        if kind not in ("tuple", "list", "set"):
-            if isinstance(source, Null):
-                return Tuple()
-            if kind == "dynamic":
-                return UNKNOWN
-            single = self._splat(Tuple([source]), steps, context, problems)
-            return UNKNOWN if isinstance(source, Unknown) and not source.not_null else single
+        if kind in ("tuple", "list", "set"):
+            return mark(self._each(source, steps, context, problems), marks)
+        if isinstance(source, Null):
+            return mark(Tuple(), marks)
+        single = UNKNOWN if kind == "dynamic" else self._each(Tuple([given]), steps, context, problems)
+        return mark(UNKNOWN if isinstance(source, Unknown) and not source.not_null else single, marks)
+
+    def _each(self, source: Value, steps: list[Accessor], context: Context, problems: list[Problem]) -> Value:
         if isinstance(source, Null):
             detail = "Splat expressions (with the * symbol) cannot be applied to null sequences."
             raise StepError("Splat of null value", detail)
@@ -149,11 +150,10 @@ class Access(Memoized):
             type = self._splat_type(source, steps, context, problems)
             return settle(Unknown(type, True, min_length=source.min_length, max_length=source.max_length))
         assert isinstance(source, Sequence)
-        before = len(problems)
         results = [self._follow(element, steps, context, problems) for element in source] if steps else source
-        if len(problems) > before:
+        if problems:
             return Unknown(self._splat_type(source, steps, context, []))
-        if kind == "tuple":
+        if isinstance(source, Tuple):
             return Tuple(results)
         if not results:
             return convert(Tuple(), self._splat_type(source, steps, context, problems))

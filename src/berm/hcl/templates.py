@@ -6,14 +6,25 @@ from berm.hcl.constructors import Literal, Parentheses, Role, evaluate_as
 from berm.hcl.errors import Problem, attempt, conclude
 from berm.hcl.interface import Context, Expression
 from berm.hcl.memo import Memoized
-from berm.values import NO_MARKS, STRING, Sequence, Unknown, Value, mark, safe_prefix, text, unmark
-
-_PART: Role = (
+from berm.values import (
+    NO_MARKS,
     STRING,
-    "Invalid template interpolation value",
-    "The expression result is null. Cannot include a null value in a string template.",
+    Sequence,
+    Unknown,
+    Value,
+    is_known,
+    mark,
+    safe_prefix,
+    text,
+    unmark,
+    unmark_deep,
+)
+
+_PART = Role(
+    str,
     "Invalid template interpolation value",
     "Cannot include the given value in a string template",
+    "The expression result is null. Cannot include a null value in a string template.",
 )
 
 
@@ -57,7 +68,8 @@ class Join(Expression):
     def evaluate(self, context: Context) -> Value:
         problems: list[Problem] = []
         results, marks = unmark(attempt(self.loop, context, problems))
-        unmarked = list(map(unmark, results)) if isinstance(results, Sequence) else [(results, NO_MARKS)]
-        pieces = [piece for piece, _ in unmarked if isinstance(piece, str)]
-        joined = text("".join(pieces)) if len(pieces) == len(unmarked) else Unknown(STRING)
-        return conclude(mark(joined, marks.union(*(inner for _, inner in unmarked))), problems)
+        if isinstance(results, Sequence) and is_known(results):
+            pieces, inner_marks = unmark_deep(results)
+            assert isinstance(pieces, Sequence)
+            return conclude(mark(text("".join(map(str, pieces))), marks | inner_marks), problems)
+        return conclude(mark(Unknown(STRING), marks) if isinstance(results, Sequence) else Unknown(STRING), problems)

@@ -20,6 +20,7 @@ from berm.values.model import (
 from berm.values.numbers import format_number, parse_number
 from berm.values.paths import Key, Path
 from berm.values.quoting import quote
+from berm.values.refinements import settle
 from berm.values.sets import make_set
 from berm.values.types import (
     DYNAMIC,
@@ -77,7 +78,7 @@ def convert(value: Value, wanted: Type) -> Value:
     if isinstance(value, Null):
         return Null(_resolve(given, wanted))
     if isinstance(value, Unknown):
-        return _convert_unknown(value, _resolve(given, wanted))
+        return settle(_convert_unknown(value, _resolve(given, wanted)))
     if isinstance(value, Keyed) and isinstance(wanted, ObjectType):
         return _to_object(value, wanted)
     if isinstance(value, Sequence) and isinstance(wanted, TupleType):

@@ -20,7 +20,7 @@ def safe_prefix(start: str) -> str:
     if start[-1:] in _DELIMITERS:
         return start
     if start.isascii():
-        return start[:-1]
+        return start[: -2 if start.endswith("\r\n") else -1]
     import regex
 
     return "".join(regex.findall(r"\X", start)[:-1])

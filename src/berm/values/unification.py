@@ -91,7 +91,7 @@ def unify(types: Iterable[Type]) -> Type | None:
     if {"object", "tuple"} <= kinds:
         return None
     if len(kinds) == 1 and DYNAMIC not in distinct:
-        return _memberwise(distinct) or _as_collection(distinct)
+        return _memberwise(distinct) if _same_shape(distinct) else _as_collection(distinct)
     if kinds in ({"map", "object"}, {"list", "tuple"}):
         folded = _as_collection([type for type in distinct if isinstance(type, (ObjectType, TupleType))])
         shared = folded and unify(
@@ -102,12 +102,14 @@ def unify(types: Iterable[Type]) -> Type | None:
     return next((type for type in sorted(distinct, key=_generality) if _takes_all(type, distinct)), None)
 
 
-def _memberwise(types: list[Type]) -> Type | None:
-    """Unifies objects with the same attributes, or tuples of one length, member by member."""
-    first = types[0]
+def _same_shape(types: list[Type]) -> bool:
+    """Whether these are objects with the same attributes, or tuples of one length."""
     shapes = {tuple(type.attributes) if isinstance(type, ObjectType) else len(member_types(type)) for type in types}
-    if isinstance(first, CollectionType) or len(shapes) > 1:
-        return None
+    return len(shapes) == 1 and not isinstance(types[0], CollectionType)
+
+
+def _memberwise(types: list[Type]) -> Type | None:
+    first = types[0]
     members = [member for column in zip(*map(member_types, types), strict=True) if (member := unify(column))]
     if len(members) < len(member_types(first)):
         return None
