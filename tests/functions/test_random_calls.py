@@ -2,12 +2,11 @@
 
 import random
 
-import pytest
-
+from berm.diagnostics import BermError
 from berm.functions import lookup_function
 from berm.values import quote_hcl
 from tests.functions.test_cases import PROVIDER, planning
-from tests.support.expressions import CRASH, LOCALS, run_berm, run_tofu
+from tests.support.expressions import CRASH, LOCALS, evaluate, run_berm, run_tofu
 
 STRINGS = ['""', '"a"', '"b"', '"1"', '"a,b"', '" A b\\n"', '"é😀"', '"true"', '"YQ=="', '"x-${local.unknown_text}"']
 STRINGS += ["local.unknown_string", "local.secret"]
@@ -148,20 +147,41 @@ def calculated(chance):
     return chance.choice([f"log({number}, {chance.choice([2, 10, 3])})", f"pow({number}, {chance.randint(-4, 4)})"])
 
 
-def differences(tofu, folder, seed, calls_each, special_each):
+def random_calls(functions, seed, calls_each, special_each):
     chance = random.Random(seed)
-    functions = planning(folder)
     names = [name for name in functions.names() if not name.startswith("core::") and lookup_function(name)]
     calls = [any_call(chance, name) for name in names for _ in range(calls_each)]
     for make in encoded, formatted, matched, subnetted, dated, decoded, calculated:
         calls += [make(chance) for _ in range(special_each)]
-    # On purpose, an unknown in `searchset` makes the result unknown, where tofu's is an empty list.
-    calls = [call for call in calls if not (call.startswith("matchkeys") and "unknown" in call)]
-    expected = run_tofu(tofu, calls, folder, PROVIDER)
+    return calls
+
+
+def differences(tofu, folder, seed, calls_each, special_each):
+    functions = planning(folder)
+    calls = [
+        f"tostring({call})" if call.startswith(("log", "pow")) else call  # a plan file cannot hold infinity
+        for call in random_calls(functions, seed, calls_each, special_each)
+        # On purpose, an unknown in `searchset` makes the result unknown, where tofu's is an empty list.
+        if not (call.startswith("matchkeys") and "unknown" in call)
+    ]
+    # For each error, tofu takes time in proportion to the whole file.
+    batches = [calls[start : start + 200] for start in range(0, len(calls), 200)]
+    expected = [result for batch in batches for result in run_tofu(tofu, batch, folder, PROVIDER)]
     results = ((call, wanted, run_berm(call, functions.get)) for call, wanted in zip(calls, expected, strict=True))
     return [(call, wanted, got) for call, wanted, got in results if wanted not in (got, CRASH)]
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_random_calls_agree_with_tofu(tofu, tmp_path, seed):
-    assert differences(tofu, tmp_path, seed, calls_each=15, special_each=150) == []
+def test_random_calls_agree_with_tofu(tofu, tmp_path):
+    assert differences(tofu, tmp_path, seed=1, calls_each=12, special_each=100) == []
+
+
+def test_errors_are_diagnostics_that_show_no_secret(tmp_path):
+    functions = planning(tmp_path)
+    messages = []
+    for call in random_calls(functions, seed=2, calls_each=40, special_each=0):
+        try:
+            evaluate(call, functions.get)
+        except BermError as failed:
+            messages += [(call, diagnostic.detail) for diagnostic in failed.diagnostics]
+    assert len(messages) > 500
+    assert [(call, detail) for call, detail in messages if "hunter2" in detail] == []

@@ -4,7 +4,9 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from berm.functions.declare import NEEDS_RUN, Builtin
+from msgspec import structs
+
+from berm.functions.declare import IMPURE, NEEDS_RUN, Builtin
 from berm.hcl.interface import Expression, Function
 
 _FAMILIES = {
@@ -72,6 +74,14 @@ class Functions:
 
     def names(self) -> list[str]:
         return [name for name in _FAMILY_OF if self._exists(name)]
+
+    def distrust_templates(self) -> None:
+        """A template has called a function such as `uuid`, so equal renderings may no longer share a result."""
+        for name in _FAMILIES["templates"].split():
+            function = _declared(name).bind(self)
+            self._bound[name] = self._bound[f"core::{name}"] = structs.replace(
+                function, options=function.options | IMPURE
+            )
 
     def _exists(self, name: str) -> bool:
         return name in _FAMILY_OF and name.removeprefix("core::") != self._absent

@@ -3,6 +3,7 @@
 from berm.functions.declare import (
     ALL_MARKS,
     ANYTHING,
+    NEEDS_RUN,
     NULLABLE,
     NULLS,
     UNTYPED,
@@ -11,7 +12,7 @@ from berm.functions.declare import (
     Takes,
     builtin,
 )
-from berm.functions.display import Bare, format_type
+from berm.functions.display import BARE, format_type
 from berm.hcl.interface import FunctionError
 from berm.values import (
     BOOL,
@@ -141,6 +142,6 @@ def _without_ephemeral(value: Value) -> Value:
 ephemeralasnull = builtin(DYNAMIC, NULLABLE, value=_AS_GIVEN)(_without_ephemeral)
 
 
-@builtin(STRING, value=_AS_GIVEN)
-def type_(value: Value) -> Value:
-    return Bare(format_type(type_of(value)))
+@builtin(STRING, NEEDS_RUN, value=_AS_GIVEN)
+def type_(_: object, value: Value) -> Value:
+    return mark(format_type(type_of(value)), BARE)

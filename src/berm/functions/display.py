@@ -20,20 +20,21 @@ from berm.values import (
     unmark,
 )
 
-
-class Bare(str):
-    """Text that is printed as it stands: the result of `type`."""
+# Marks the result of `type`, which is text to be printed as it stands.
+BARE = frozenset({"bare"})
 
 
 def format_value(value: Value, indent: str = "") -> str:
     if isinstance(unmark(value)[0], Unknown):
         return "(known after apply)"
     if isinstance(value, Marked):
+        if value.marks == BARE:
+            return value.value if isinstance(value.value, str) else format_value(value.value, indent)
         return "(sensitive value)" if value.marks & SENSITIVE else "(ephemeral value)"
     if isinstance(value, Null):
         return _format_null(value.type)
     if isinstance(value, str):
-        return value if isinstance(value, Bare) else _heredoc(value, indent) if "\n" in value else quote(value)
+        return _heredoc(value, indent) if "\n" in value else quote(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     inner = indent + "  "

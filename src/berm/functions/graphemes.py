@@ -8,4 +8,6 @@ def graphemes(string: str) -> Sequence[str]:
         return string
     import regex
 
-    return regex.findall(r"\X", string)
+    # The peers follow Unicode 15.0, in which an Indic consonant does not yet join the one before it.
+    runs = regex.split(r"(?<!\p{GCB=Prepend})(?=\p{InCB=Consonant})", string)
+    return [cluster for run in runs for cluster in regex.findall(r"\X", run)]

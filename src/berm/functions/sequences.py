@@ -161,6 +161,7 @@ def _concat_type(*sequences: Value) -> Type:
 def concat(*sequences: Sequence) -> Value:
     if not sequences:
         raise FunctionError("at least one argument is required")
+    limit_elements(sum(map(len, sequences)))
     if isinstance(shared := _shared_list_type(sequences), ListType):
         return List([convert(member, shared.element) for member in chain(*sequences)], shared.element)
     return Tuple(chain(*sequences))
@@ -210,6 +211,7 @@ def distinct(elements: List) -> Value:
 
 @builtin(DYNAMIC, list=Takes(DYNAMIC, ALL_MARKS))
 def flatten(nested: Value) -> Value:
+    # Until all of it is known, the peers do not refuse a map.
     if is_known(nested):
         require_kind(nested, SEQUENCES)
     elif not isinstance(unmark(nested)[0], Sequence):

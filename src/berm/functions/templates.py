@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 
-from berm.diagnostics import BermError, Source, did_you_mean
+from berm.diagnostics import BermError, Source
 from berm.functions.catalog import Functions
 from berm.functions.declare import INNER_MARKS, KEYED, NEEDS_RUN, NULLABLE, QuotingError, Takes, builtin, require_kind
 from berm.functions.files import PATH, read_text
@@ -31,7 +31,10 @@ class _TemplateScope:
         return self._variables[traversal.root], 0
 
     def function(self, name: str) -> Function | None:
-        return self._run.get(name)
+        function = self._run.get(name)
+        if function and not function.pure and self._run.applying:
+            self._run.distrust_templates()
+        return function
 
     def function_names(self) -> Iterable[str]:
         return self._run.names()
@@ -55,9 +58,8 @@ def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> 
             raise QuotingError(f"invalid template variable name {{}}: {rule}", quote(name), argument=1)
     for traversal in template.traversals():
         if traversal.root not in variables:
-            place = f"{traversal.range}{'.' + hint if (hint := did_you_mean(traversal.root, variables)) else ''}"
             message = "vars map does not contain key {}, referenced at {}"
-            raise QuotingError(message, quote(traversal.root), place.removesuffix("."), argument=1)
+            raise QuotingError(message, quote(traversal.root), traversal.range, argument=1)
     return template.evaluate(Context(_TemplateScope(run, variables)))
 
 
