@@ -12,6 +12,7 @@ from berm.engine.objects import recall
 from berm.engine.operations import OperationGraph
 from berm.engine.outputs import store_outputs
 from berm.engine.plan import Applied, Change, Plan
+from berm.engine.progress import Tracked
 from berm.engine.runtime import Runtime
 from berm.engine.scheduler import Operation, Outcome, run_graph
 from berm.engine.scope import ModuleScope
@@ -43,7 +44,10 @@ class Applier:
         plan, walk, state = self._plan, self._walk, self._ledger.state
         operations = OperationGraph(plan, walk.blueprint, self._selection).operations
         self._adopt_prior_state()
-        self._result.imported = sum(change.import_id is not None for change in plan.changes)
+        for change in plan.changes:
+            if change.import_id is not None:
+                with Tracked(walk.runtime.listener, "adopt", change.slot, change.import_id):
+                    self._result.imported += 1
         succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping)
         complete = len(succeeded) == len(operations)
         store_outputs(walk, plan.outputs, state, complete)

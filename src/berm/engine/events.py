@@ -8,7 +8,8 @@ from msgspec import Struct
 from berm.diagnostics import Diagnostic
 from berm.state.model import Slot
 
-Activity = Literal["refresh", "read", "import", "create", "update", "delete", "forget"]
+# "import" finds an object while planning, and "adopt" records it in the state during apply.
+Activity = Literal["refresh", "read", "import", "adopt", "create", "update", "delete", "forget"]
 
 
 class Progress(Struct, frozen=True):

@@ -117,8 +117,10 @@ class Plan(Struct, kw_only=True):
     @property
     def has_changes(self) -> bool:
         """What `-detailed-exitcode` reports, and whether there is anything to approve."""
-        if self.options.mode == "refresh-only" and self.drift:
+        if self.options.mode == "refresh-only" and any(change.action != "no-op" for change in self.drift):
             return True
+        if self.options.mode == "destroy" and not (self.options.targets or self.options.excludes):
+            return bool(self.prior_state.objects or self.outputs)  # data sources leave the state too
         outputs_change = any(change.action != "no-op" for change in self.outputs.values())
         return outputs_change or not all(change.is_empty for change in self.changes)
 

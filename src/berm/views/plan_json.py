@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from berm.addresses import format_module
 from berm.engine.plan import Change, DecodedState, OutputChange, Plan
-from berm.values import Unknown, Value, is_known, to_plain, unmark
+from berm.state.model import StoredOutput
+from berm.values import Null, Path, Unknown, Value, is_known, to_plain, unmark
 from berm.version import LANGUAGE_VERSION
 from berm.views.checks_json import checks_json
 from berm.views.config_json import config_json
@@ -24,7 +27,7 @@ from berm.views.summary import reported_drift
 
 def plan_json(plan: Plan, prior: DecodedState) -> dict[str, Any]:
     changes = [_resource_change(change) for change in plan.changes]
-    prior_state = state_json(prior)
+    prior_state = state_json(_with_known_outputs(prior, plan))
     relevant = sorted(plan.relevant, key=lambda entry: str(entry[0]))
     document = present(
         format_version="1.2",
@@ -43,7 +46,20 @@ def plan_json(plan: Plan, prior: DecodedState) -> dict[str, Any]:
     return document | {"errored": plan.errored}
 
 
-def _steps(path: tuple[str | int, ...]) -> list[str | int]:
+def _with_known_outputs(prior: DecodedState, plan: Plan) -> DecodedState:
+    """The peers' `prior_state` already holds each new output value that is known while planning."""
+    outputs, declared = dict(prior.state.outputs), plan.config.root.module.outputs
+    for name, change in plan.outputs.items() if plan.options.mode != "destroy" else ():
+        if name not in declared or not is_known(change.after):
+            continue
+        if isinstance(unmark(change.after)[0], Null):
+            outputs.pop(name, None)
+        else:
+            outputs[name] = StoredOutput(change.after, declared[name].sensitive, declared[name].deprecated)
+    return structs.replace(prior, state=structs.replace(prior.state, outputs=outputs))
+
+
+def _steps(path: Path) -> list[str | int]:
     return [step if isinstance(step, int) else str(step) for step in path]
 
 

@@ -20,6 +20,8 @@ _WORDINGS = {**WORDINGS, "read": ("Reading", "Read")}
 _BRIEF = {
     ("refresh", "started"): "Refreshing state...",
     ("import", "started"): "Preparing import...",
+    ("adopt", "started"): "Importing...",
+    ("adopt", "done"): "Import complete",
 }
 _LONGEST_REPEATED_ID = 80
 
@@ -73,7 +75,8 @@ class TextReporter:
     def event(self, event: Event) -> None:
         if isinstance(event, Progress):
             if not self._concise and (text := _progress(event)):
-                self.message(self._style.paint(f"{event.slot}: {one_line(text)}", "bold"))
+                subject = event.slot if event.stage == "started" else event.slot.address
+                self.message(self._style.paint(f"{subject}: {one_line(text)}", "bold"))
         elif isinstance(event, Provisioning):
             if not self._concise:
                 self._provisioning(event)
@@ -137,7 +140,7 @@ class TextReporter:
 
     def outputs(self, outputs: dict[str, StoredOutput]) -> None:
         if outputs:
-            from berm.views.output_text import format_outputs
+            from berm.views.state_text import format_outputs
 
             lines = format_outputs(outputs, show_sensitive=self._show_sensitive)
             self._print(f"\n{self._style.paint('Outputs:', 'bold', 'green')}\n\n{lines}")

@@ -1,15 +1,15 @@
-"""State as `show` and `state show` print it."""
+"""State as `show`, `state show` and `output` print it."""
 
 from collections.abc import Iterator
 
 from berm.engine.plan import DecodedState
+from berm.functions.display import format_value
 from berm.state.model import Slot, StoredOutput
-from berm.values import NO_MARKS, SENSITIVE, mark, type_of
+from berm.values import NO_MARKS, SENSITIVE, mark, type_of, unmark_deep
 from berm.views.change_text import block_header
 from berm.views.diff.compare import compare
 from berm.views.diff.writer import Writer
 from berm.views.module_tree import ModuleTree
-from berm.views.output_text import format_outputs as format_outputs
 from berm.views.style import Style, printable
 
 
@@ -24,6 +24,15 @@ def format_state(decoded: DecodedState, style: Style, *, show_sensitive: bool = 
 
 def format_object(decoded: DecodedState, slot: Slot, style: Style, *, show_sensitive: bool = False) -> str:
     return _Printer(decoded, style, show_sensitive).object(slot)
+
+
+def format_outputs(outputs: dict[str, StoredOutput], *, show_sensitive: bool = False) -> str:
+    def shown(output: StoredOutput) -> str:
+        if show_sensitive:
+            return format_value(unmark_deep(output.value)[0])
+        return "<sensitive>" if output.sensitive else format_value(output.value)
+
+    return printable("".join(f"{name} = {shown(output)}\n" for name, output in sorted(outputs.items())))
 
 
 class _Printer:

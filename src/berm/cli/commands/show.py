@@ -43,6 +43,8 @@ def _show_state(invocation: Invocation, session: Session, state: State) -> None:
         from berm.views.state_json import state_json
 
         invocation.print_json(state_json(decoded))
+    elif not (state.lineage or state.objects or state.outputs):
+        invocation.print("No state.")
     else:
         from berm.views.state_text import format_state
 

@@ -14,7 +14,8 @@ def run(invocation: Invocation) -> int:
         invocation.reporter.diagnostics(diagnostics)
         if not has_errors(diagnostics):
             caveat = ", but there were some validation warnings as shown above" * bool(diagnostics)
-            invocation.print(f"Success! The configuration is valid{caveat}.")
+            success = invocation.style.paint("Success!", "bold", "green")
+            invocation.print(f"{success} The configuration is valid{caveat}.")
     return int(has_errors(diagnostics))
 
 

@@ -92,6 +92,8 @@ def compare(before: Side, after: Side, shape: Shape, focus: Focus = EVERYTHING, 
     if type(before) is Marked or type(after) is Marked:
         before, was_sensitive = _reveal(before)
         after, is_sensitive = _reveal(after)
+        if was_sensitive or is_sensitive:  # all that is inside is hidden, so marks further down say nothing
+            before, after = (None if side is None else unmark_deep(side)[0] for side in (before, after))
     if absent != "nothing":
         if type(before) is Null or (absent != "null" and before == ""):
             before = None
@@ -106,9 +108,7 @@ def compare(before: Side, after: Side, shape: Shape, focus: Focus = EVERYTHING, 
 
 
 def _reveal(side: Side) -> tuple[Side, bool]:
-    if not isinstance(side, Marked):
-        return side, False
-    return (side.value, False) if _HIDDEN.isdisjoint(side.marks) else (unmark_deep(side)[0], True)
+    return (side.value, not _HIDDEN.isdisjoint(side.marks)) if isinstance(side, Marked) else (side, False)
 
 
 def _compare_bare(before: Side, after: Side, shape: Shape, focus: Focus) -> Node:
@@ -236,15 +236,16 @@ def _contents(elements: Iterable[Value]) -> list[Hashable]:
 
 
 def _content(value: Value) -> Hashable:
-    """Equal for elements that differ at most in their marks. Unlike Python, it tells `true` from 1."""
+    """Equal for elements that agree in what is known of them, marks aside. Unlike Python, it tells `true` from 1."""
     if isinstance(value, Marked):
         return _content(value.value)
     if isinstance(value, Keyed):
-        return frozenset(zip(value, _contents(value.values()), strict=True))
+        known = [key for key, member in value.items() if type(_reveal(member)[0]) is not Unknown]
+        return frozenset(zip(known, _contents(map(value.__getitem__, known)), strict=True))
     if isinstance(value, Sequence):
         return tuple(_contents(value))
     if isinstance(value, (Null, Unknown)):
-        return type(value)
+        return None
     return value if type(value) is str else (_json_kind(value), value)
 
 
