@@ -1,0 +1,93 @@
+"""Checks on a configuration that need no API."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from berm.diagnostics import Diagnostic, did_you_mean, error
+from berm.provider.comparison import is_known
+from berm.provider.fields import Data, Field, Fields
+from berm.values import Path, Unknown, load_json
+
+Check = Callable[[Any], str | None]
+
+_DURATION_PART = r"(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)"
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+
+
+def one_of(*choices: str | int, ignore_case: bool = False) -> Check:
+    def check(value: Any) -> str | None:
+        if (value.lower() if ignore_case else value) in choices:
+            return None
+        listed = ", ".join(f'"{choice}"' if isinstance(choice, str) else str(choice) for choice in choices)
+        return f"must be one of {listed}.{did_you_mean(str(value), map(str, choices))}"
+
+    return check
+
+
+def between(least: int, most: int | None = None) -> Check:
+    wanted = f"must be at least {least}." if most is None else f"must be from {least} to {most}."
+    return lambda value: wanted if value < least or (most is not None and value > most) else None
+
+
+def matching(pattern: str, wanted: str) -> Check:
+    return lambda value: None if re.fullmatch(pattern, value) else f"must be {wanted}."
+
+
+def json_object(text: str) -> str | None:
+    try:
+        return None if not text or isinstance(load_json(text), dict) else "must be a JSON object."
+    except ValueError as problem:
+        return f"must be a JSON object: {problem}."
+
+
+duration = matching(f"0|({_DURATION_PART})+", 'a duration such as "90s", "10m" or "1h30m"')
+
+
+def seconds(text: str) -> float:
+    """The length of a valid duration."""
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_DURATION_PART, text))
+
+
+def invalid(path: Path, problem: str) -> Diagnostic:
+    """The message leaves the value out, because a provider cannot tell whether it is sensitive."""
+    name = next(step for step in reversed(path) if isinstance(step, str))
+    return error("Invalid value", f'"{name}" {problem}', path=path)
+
+
+def check_block(fields: Fields, config: Data, path: Path = ()) -> Iterator[Diagnostic]:
+    for name, field in fields.items():
+        if not _is_set(field, config[name]):
+            continue
+        here = (*path, name)
+        for other in field.conflicts_with:
+            if _is_set(fields[other], config[other]):
+                yield error("Conflicting configuration arguments", f'"{name}": conflicts with {other}', path=here)
+        for other in field.required_with:
+            if config[other] is None:
+                yield error("Missing required argument", f'"{name}": {other} must be specified too', path=here)
+        yield from _check_value(field, config[name], here)
+
+
+def _is_set(field: Field, value: Any) -> bool:
+    return value is not None and not isinstance(value, Unknown) and not (field.is_block and value == [])
+
+
+def _check_value(field: Field, value: Any, path: Path) -> Iterator[Diagnostic]:
+    if field.kind == "int" and not isinstance(value, int):
+        yield invalid(path, "must be a whole number.")
+    elif field.check and is_known(value) and (problem := field.check(value)):
+        yield invalid(path, problem)
+    elif field.kind == "single":
+        yield from check_block(field.fields, value, path)
+    elif field.fields:
+        for index, block in enumerate(value):
+            if isinstance(block, dict):
+                yield from check_block(field.fields, block, (*path, index))
+    elif field.kind in ("list", "set"):
+        if None in value:
+            yield invalid(path, "must not contain null.")
+        elif len(value) < field.min_items:
+            yield invalid(path, f"must have at least {field.min_items} item(s).")
+        elif 0 < field.max_items < len(value):
+            yield invalid(path, f"must have at most {field.max_items} item(s).")

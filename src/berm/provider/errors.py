@@ -1,0 +1,30 @@
+"""Failed calls to an API."""
+
+from collections.abc import Iterable
+
+from berm.diagnostics import BermError, error
+
+
+class CallError(BermError):
+    """A request or a wait that failed. The provider gives it a summary that says what it was for."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(error("A request failed", detail))
+        self.detail = detail
+
+
+class Refusal(CallError):
+    """The server answered with an error."""
+
+    def __init__(self, detail: str, status: int, message: str, kind: str, missing: bool) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.message = message
+        self.kind = kind  # the API's own name for the error, if it has one
+        self.missing = missing  # the service itself, not a proxy, says that there is no such object
+
+
+def redact(text: str, secrets: Iterable[str | None]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "(sensitive value)")
+    return text

@@ -1,0 +1,136 @@
+"""One declaration per argument: its schema, its checks, how it is planned, and how it travels to and from an API.
+
+Declarations deal in plain data: dicts, lists (for sets too), None, and `Unknown` while planning.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from berm.schema import AttributeSchema, BlockSchema, Nested
+from berm.values import BOOL, NUMBER, STRING, Object, Type, from_stored, list_of, map_of, set_of
+
+Data = dict[str, Any]
+Kind = Literal["string", "int", "float", "bool", "list", "set", "map", "single"]
+
+REQUIRED = 1
+OPTIONAL = 2
+COMPUTED = 4
+REPLACE = 8  # a change replaces the object; on blocks, a change in their number does
+SENSITIVE = 16
+UNSENT = 32  # no request carries it, unless the resource's own code adds it
+UNREAD = 64  # no reply shows it
+SPARSE = 128  # false is left out of a create, as the API may not know the field
+NULLABLE = 256  # the API clears it with null, not with an empty value
+KEPT = 512  # it cannot change, so the user's spelling outlasts the API's
+
+DEFAULTED = OPTIONAL | COMPUTED  # unless it is set, the API chooses
+LOCAL = UNSENT | UNREAD
+
+# As a wire name: the field is spread over the enclosing body.
+WHOLE_BODY = "*"
+
+
+class Field(Struct, frozen=True):
+    kind: Kind
+    flags: int = 0
+    element: "Field | None" = None
+    fields: "Fields" = {}  # for blocks
+    default: Any = None
+    env: tuple[str, ...] = ()  # variables that stand in for an unset argument
+    formerly: str = ""  # its name in older state
+
+    min_items: int = 0
+    max_items: int = 0
+    conflicts_with: tuple[str, ...] = ()
+    required_with: tuple[str, ...] = ()
+    check: Callable[[Any], str | None] | None = None  # says what is wrong with a known value
+
+    stored: Callable[[Any], Any] | None = None  # the form that state keeps, such as a hash
+    canonical: Callable[[Any], Any] | None = None  # values with one canonical form are equal
+    suppress: Callable[[Any, Any], bool] | None = None  # whether going from one value to another is no change
+    follows: tuple[str, ...] = ()  # unless set, it is unknown when one of these neighbours changes
+
+    wire: str = ""  # its name in the API, if that differs; a dot steps into an object
+    encode: Callable[[Any], Any] | None = None
+    decode: Callable[[Any], Any] | None = None
+    # For a field that reads leave empty: what a reply implies for it. After an import, setting that is no change.
+    implied: Callable[[Data], Any] | None = None
+
+    @property
+    def configurable(self) -> bool:
+        return bool(self.flags & (REQUIRED | OPTIONAL))
+
+    @property
+    def is_block(self) -> bool:
+        return bool(self.fields) and self.configurable
+
+    @property
+    def type(self) -> Type:
+        if self.kind in _PRIMITIVES:
+            return _PRIMITIVES[self.kind]
+        inner = self.element.type if self.element else block_schema(self.fields, {}).type
+        return inner if self.kind == "single" else _COLLECTIONS[self.kind](inner)
+
+    def from_environment(self, environment: Mapping[str, str]) -> str | None:
+        return next(filter(None, map(environment.get, self.env)), None)
+
+
+Fields = dict[str, Field]
+
+_PRIMITIVES: dict[str, Type] = {"string": STRING, "int": NUMBER, "float": NUMBER, "bool": BOOL}
+_COLLECTIONS: dict[str, Callable[[Type], Type]] = {"list": list_of, "set": set_of, "map": map_of}
+
+
+def _declarer(kind: Kind, element: Field | None = None) -> Callable[..., Field]:
+    def declare(flags: int = OPTIONAL, **options: Any) -> Field:
+        return Field(kind, flags, element, **options)
+
+    return declare
+
+
+string = _declarer("string")
+integer = _declarer("int")
+number = _declarer("float")
+boolean = _declarer("bool")
+string_list = _declarer("list", string())
+string_set = _declarer("set", string())
+string_map = _declarer("map", string())
+block_list = _declarer("list")
+block_set = _declarer("set")
+
+
+def block_schema(fields: Fields, environment: Mapping[str, str]) -> BlockSchema:
+    attributes, blocks = {}, {}
+    for name, field in fields.items():
+        if field.is_block:
+            nesting: Any = field.kind
+            fewest = field.min_items if field.flags & REQUIRED else 0
+            blocks[name] = Nested(nesting, block_schema(field.fields, environment), fewest, field.max_items)
+            continue
+        required = bool(field.flags & REQUIRED) and not field.from_environment(environment)
+        attributes[name] = AttributeSchema(
+            field.type,
+            required=required,
+            optional=field.configurable and not required,
+            computed=bool(field.flags & COMPUTED),
+            sensitive=bool(field.flags & SENSITIVE),
+        )
+    return BlockSchema(attributes, blocks)
+
+
+def to_object(fields: Fields, schema: BlockSchema, data: Data) -> Object:
+    value = from_stored(_with_blocks(fields, data), schema.type)
+    assert isinstance(value, Object)
+    return value
+
+
+def _with_blocks(fields: Fields, data: Data) -> Data:
+    """A collection of blocks may be empty, but is never null."""
+    whole = dict(data)
+    for name, field in fields.items():
+        if field.is_block and field.kind != "single":
+            blocks = data.get(name) or []
+            whole[name] = [_with_blocks(field.fields, each) for each in blocks] if isinstance(blocks, list) else blocks
+    return whole

@@ -1,0 +1,181 @@
+"""An HTTP client that bounds the requests in flight, repeats only what is safe to, and explains its failures."""
+
+import asyncio
+import os
+import random
+import re
+import ssl
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from time import monotonic
+from typing import Any
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from berm.provider.errors import CallError, Refusal
+from berm.provider.transport import Transport
+from berm.version import __version__
+
+USER_AGENT = f"berm/{__version__}"
+
+_IN_FLIGHT = 16
+_RETRIES = 4
+_RETRIES_WHEN_THROTTLED = 10
+_FIRST_PAUSE = 0.2
+_LONGEST_PAUSE = 60
+_CONNECT_SECONDS = 15
+_REPLY_SECONDS = 300
+# Shorter than servers keep an idle connection: one that closes under a create leaves its outcome unknown.
+_IDLE_SECONDS = 1.5
+_SERVER_ERRORS = (500, 502, 503, 504)
+_UNCERTAIN = (
+    "The request may have taken effect all the same, so berm did not repeat it. "
+    "If it made an object, import or delete that before you apply again."
+)
+
+
+class Response(msgspec.Struct, frozen=True):
+    request: str  # the method and URL
+    status: int
+    reason: str
+    headers: Mapping[str, str]
+    body: bytes
+    uncertain: bool  # an error that does not show whether the request took effect
+
+    def json(self) -> dict[str, Any]:
+        """Empty unless the body is a JSON object."""
+        try:
+            document = msgspec.json.decode(self.body)
+        except (ValueError, RecursionError):
+            return {}
+        return document if isinstance(document, dict) else {}
+
+    @property
+    def text(self) -> str:
+        """The start of the body, without the markup of an error page."""
+        page = self.body[:4000].decode(errors="replace")
+        return " ".join(re.sub(r"<[^<>]*>", " ", page).split())[:500]
+
+    def refusal(self, message: str, request_id: str, kind: str = "", missing: bool = False) -> Refusal:
+        lines = [f"{self.request} answered {self.status} {self.reason}{': ' if message else '.'}{message}"]
+        if location := self.headers.get("Location"):
+            lines.append(f"It points to {location}, where berm does not take your credentials unasked.")
+        if self.uncertain:
+            lines.append(_UNCERTAIN)
+        if request_id:
+            lines.append(f"Request ID: {request_id}")
+        return Refusal("\n\n".join(lines), self.status, message, kind, missing)
+
+
+class HttpClient:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._slots = asyncio.Semaphore(_IN_FLIGHT)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(keepalive_timeout=_IDLE_SECONDS),
+            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=_REPLY_SECONDS),
+            headers={"User-Agent": USER_AGENT},
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return self._transport.tls()
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, repeatable: bool
+    ) -> Response:
+        """`url` is escaped already. A request that is not `repeatable` is sent again only if it surely did nothing."""
+        request = f"{method} {_without_credentials(url)}"
+        proxy = self._transport.proxies.for_url(url)
+        retries = max(_RETRIES, self._transport.retries)
+        started = monotonic()
+        attempt = 0
+        while True:
+            pause = min(_FIRST_PAUSE * 2 ** min(attempt, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+            try:
+                response = await self._exchange(request, method, url, headers, body, proxy, repeatable)
+            except (aiohttp.ClientError, TimeoutError, ValueError) as problem:
+                cause, sent, passes = _diagnose(problem)
+                self._log(f"{request}: {cause}")
+                if not passes or attempt >= retries or (sent and not repeatable):
+                    via = f" through the proxy {_without_credentials(proxy)}" if proxy else ""
+                    tries = f"{attempt + 1} attempt{'s' * bool(attempt)} in {monotonic() - started:.1f} seconds"
+                    doubt = f"\n\n{_UNCERTAIN}" if sent and not repeatable else ""
+                    raise CallError(f"{request}{via} failed ({tries}): {cause}{doubt}") from None
+            else:
+                self._log(f"{request}: {response.status} {response.reason} ({monotonic() - started:.3f} s)")
+                throttled = response.status == 429 and attempt < max(retries, _RETRIES_WHEN_THROTTLED)
+                if not (throttled or (repeatable and response.status in _SERVER_ERRORS and attempt < retries)):
+                    return response
+                asked = response.headers.get("Retry-After", "")
+                pause = max(pause, min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0)
+            attempt += 1
+            await asyncio.sleep(pause)
+
+    async def _exchange(
+        self,
+        request: str,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        proxy: str | None,
+        repeatable: bool,
+    ) -> Response:
+        async with (
+            self._slots,
+            self._session.request(
+                method,
+                URL(url, encoded=True),
+                headers=headers,
+                data=body,
+                allow_redirects=False,
+                proxy=proxy,
+                proxy_headers={"User-Agent": USER_AGENT} if proxy else None,
+                ssl=self._tls if url.startswith("https:") else True,
+            ) as reply,
+        ):
+            uncertain = reply.status >= 500 and not repeatable
+            return Response(request, reply.status, reply.reason or "", reply.headers, await reply.read(), uncertain)
+
+    def _log(self, line: str) -> None:
+        if self._transport.log:
+            print(f"[DEBUG] {line}", file=sys.stderr)
+
+
+def _without_credentials(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url)
+
+
+def _diagnose(problem: Exception) -> tuple[str, bool, bool]:
+    """The cause and next step, whether the request may have arrived, and whether the trouble may pass."""
+    if isinstance(problem, aiohttp.ClientConnectorCertificateError):
+        reason = getattr(problem.certificate_error, "verify_message", problem.certificate_error)
+        advice = "Give the provider the certificate of the CA that signed it, and check the host name."
+        return f"the server's TLS certificate is not trusted: {reason}. {advice}", False, False
+    if isinstance(problem, aiohttp.ClientSSLError):
+        advice = "Check that the server speaks HTTPS, and whether it wants a client certificate."
+        return f"the TLS handshake failed: {problem.os_error}. {advice}", False, False
+    if isinstance(problem, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {problem.status} {problem.message}. Check HTTPS_PROXY and NO_PROXY.", False, False
+    if isinstance(problem, aiohttp.ClientConnectorDNSError):
+        return f'DNS has no address for "{problem.host}". Check the name, and your network or VPN.', False, True
+    if isinstance(problem, aiohttp.ClientConnectorError):
+        reason = os.strerror(problem.errno) if problem.errno else "the connection was closed"
+        return f"cannot connect to {problem.host}:{problem.port}: {reason}. Check the address and port.", False, True
+    if isinstance(problem, aiohttp.ConnectionTimeoutError):
+        return "connecting timed out. Check the address, and your firewall, VPN or proxy.", False, False
+    if isinstance(problem, TimeoutError):
+        return f"timed out after {_REPLY_SECONDS} seconds without a reply. The server may be overloaded.", True, False
+    if isinstance(problem, (ValueError, aiohttp.NonHttpUrlClientError)):
+        return "the URL, the proxy's URL or a header is malformed.", False, False
+    # The text of other errors can hold the request's headers.
+    reason = str(problem) if isinstance(problem, OSError) else type(problem).__name__
+    return f"the connection broke before a whole reply came ({reason}).", True, True

@@ -1,0 +1,170 @@
+"""The `Provider` protocol, carried out on declared resources and data sources."""
+
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic
+
+from berm.addresses import Mode
+from berm.diagnostics import Diagnostic, failure
+from berm.provider import wire
+from berm.provider.checks import check_block
+from berm.provider.comparison import without_unknowns
+from berm.provider.errors import CallError, redact
+from berm.provider.fields import Data, Fields, block_schema, to_object
+from berm.provider.planning import Draft
+from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
+from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
+from berm.schema import BlockSchema, Schema
+from berm.values import Object, Unknown, dump_json, load_json, to_plain
+
+# The Go SDK keeps a JSON object in `private`, and tolerates this key in it.
+_NOTES_KEY = "berm"
+
+
+class _Type:
+    def __init__(self, declaration: Declaration, environment: Mapping[str, str]) -> None:
+        self.declaration: Any = declaration
+        self.fields = declaration.all_fields
+        self.schema = Schema(block_schema(self.fields, environment))
+
+    def value(self, data: Data) -> Object:
+        return to_object(self.fields, self.schema.block, data)
+
+    def instance(self, values: Data, notes: Data, private: bytes) -> Instance:
+        return Instance(self.value(values), dump_json({**_private_object(private), _NOTES_KEY: notes}))
+
+    def reply(self, op: Operation[Any], private: bytes, exists: bool) -> Reply:
+        return Reply(self.instance(op.values, op.notes, private) if exists else None, tuple(op.warnings))
+
+
+class NativeProvider(Generic[Api]):
+    """A subclass names its types, and implements `configure`, `connect` and `close`."""
+
+    config_fields: ClassVar[Fields]
+    # Each type's class as "module:Class", so that only the types in use are imported.
+    types: ClassVar[dict[Mode, dict[str, str]]]
+    # The HTTP client bounds the requests. Changes mostly wait, and the more wait together, the fewer polls they need.
+    parallelism = 200
+
+    def __init__(self, defaults: Mapping[str, str]) -> None:
+        """`defaults` holds the variables that stand in for resources' unset arguments."""
+        self._defaults = defaults
+        self._loaded: dict[tuple[Mode, str], _Type] = {}
+
+    async def connect(self, declaration: Any, op: Operation[Api]) -> Api:
+        """The API that holds this object."""
+        raise NotImplementedError
+
+    async def confirm_gone(self, resource: Any, op: Operation[Api], earlier_notes: Data) -> None:
+        """Raises if there is reason to think that the object is only out of these credentials' sight."""
+
+    def _type(self, mode: Mode, name: str) -> _Type:
+        if (mode, name) not in self._loaded:
+            self._loaded[mode, name] = _Type(resolve_name(self.types[mode][name])(), self._defaults)
+        return self._loaded[mode, name]
+
+    async def config_schema(self) -> BlockSchema:
+        return block_schema(self.config_fields, self._defaults)
+
+    async def type_names(self, mode: Mode) -> Collection[str]:
+        return self.types.get(mode, {}).keys()
+
+    async def schema(self, mode: Mode, type: str) -> Schema | None:
+        return self._type(mode, type).schema if type in self.types.get(mode, {}) else None
+
+    async def validate_config(self, config: Object) -> list[Diagnostic]:
+        return list(check_block(self.config_fields, to_plain(config)))
+
+    async def validate(self, mode: Mode, type: str, config: Object) -> list[Diagnostic]:
+        kind, data = self._type(mode, type), to_plain(config)
+        return list(check_block(kind.fields, data)) or list(kind.declaration.validate(data))
+
+    async def upgrade(self, type: str, version: int, stored: dict[str, Any]) -> Object:
+        kind = self._type("managed", type)
+        if version > kind.schema.version:
+            detail = f"This {type} has schema version {version}, and berm knows only up to {kind.schema.version}."
+            raise failure("Resource instance managed by newer provider version", detail)
+        try:
+            values = wire.from_state(kind.fields, stored)
+        except wire.UNREADABLE:
+            raise failure("Invalid resource instance data in state", f"This is not the shape of a {type}.") from None
+        kind.declaration.upgrade(values)
+        return kind.value(values)
+
+    async def import_object(self, type: str, id: str) -> Reply:
+        kind = self._type("managed", type)
+        values = {name: field.default for name, field in kind.fields.items()} | kind.declaration.identify(id)
+        return Reply(kind.instance(values, {"importing": True, "implied": {}}, b""))
+
+    async def read(self, type: str, current: Instance) -> Reply:
+        kind = self._type("managed", type)
+        resource: Resource[Api] = kind.declaration
+        op: Operation[Api] = Operation(resource, "read", to_plain(current.value), _notes(current))
+        op.prior = to_plain(current.value)
+        op.importing = op.notes.pop("importing", False)
+        async with self._connected(resource, op):
+            exists = await resource.read(op)
+            if not exists and not op.importing:
+                await self.confirm_gone(resource, op, _notes(current))
+        return kind.reply(op, current.private, exists)
+
+    async def read_data(self, type: str, config: Object) -> Reply:
+        kind = self._type("data", type)
+        source: DataSource[Api] = kind.declaration
+        values = {n: kind.fields[n].default if value is None else value for n, value in to_plain(config).items()}
+        op: Operation[Api] = Operation(source, "read", values, {})
+        op.config = dict(values)
+        async with self._connected(source, op):
+            await source.read(op)
+        return Reply(Instance(kind.value(op.values)), tuple(op.warnings))
+
+    async def plan(self, request: PlanRequest) -> PlanReply:
+        kind, prior = self._type("managed", request.type), request.prior
+        before = to_plain(prior.value) if prior else None
+        draft = Draft(kind.fields, before, to_plain(request.config), _notes(prior), self._defaults)
+        draft.accept_implied(draft.notes.get("implied", {}))
+        kind.declaration.amend(draft)
+        # As in the Go SDK, new timeouts alone are no change.
+        if prior and not any(draft.changes(name) for name in kind.declaration.fields):
+            return PlanReply(prior, lenient=True, warnings=tuple(draft.warnings))
+        planned = Instance(kind.value(draft.planned), prior.private if prior else b"")
+        return PlanReply(planned, tuple(draft.replacing), lenient=True, warnings=tuple(draft.warnings))
+
+    async def apply(self, request: ApplyRequest) -> Reply:
+        kind, prior = self._type("managed", request.type), request.prior
+        resource: Resource[Api] = kind.declaration
+        action: Action = "delete" if request.planned is None else "update" if prior else "create"
+        start = request.planned or prior
+        assert start
+        planned = to_plain(start.value)
+        op: Operation[Api] = Operation(resource, action, without_unknowns(planned), _notes(prior))
+        op.config = to_plain(request.config) if request.config else {}
+        if prior:
+            op.prior = to_plain(prior.value)
+            op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}
+        op.journal = lambda values: request.record(kind.instance(values, op.notes, start.private))
+        async with self._connected(resource, op):
+            await getattr(resource, action)(op)
+        wire.fill_blocks(kind.fields, op.values)
+        return kind.reply(op, start.private, exists=action != "delete")
+
+    @asynccontextmanager
+    async def _connected(self, declaration: Declaration, op: Operation[Api]) -> AsyncIterator[None]:
+        try:
+            op.api = await self.connect(declaration, op)
+            yield
+        except CallError as problem:
+            raise failure(f"Cannot {op.action} the {declaration.noun}", redact(problem.detail, op.secrets)) from None
+
+
+def _private_object(private: bytes) -> Data:
+    try:
+        document = load_json(private)
+    except ValueError:
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _notes(instance: Instance | None) -> Data:
+    return _private_object(instance.private).get(_NOTES_KEY, {}) if instance else {}

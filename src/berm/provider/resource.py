@@ -1,0 +1,139 @@
+"""What a type of resource or data source implements, and what it is given to work with."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from berm.diagnostics import Diagnostic, failure
+from berm.provider import checks, wire
+from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, SENSITIVE, Data, Field, Fields, string
+from berm.provider.planning import Draft
+from berm.provider.waiting import Deadline
+from berm.values import Path
+
+Api = TypeVar("Api")
+Action = Literal["create", "read", "update", "delete"]
+
+_DEFAULT_TIMEOUT = 1200
+
+
+class Declaration:
+    noun: ClassVar[str]  # what messages call one, such as "security group"
+    fields: ClassVar[Fields]
+    timeouts: ClassVar[dict[str, int]] = {}  # the arguments of its `timeouts` block, with their defaults in seconds
+
+    @cached_property
+    def all_fields(self) -> Fields:
+        fields = {"id": string(DEFAULTED | LOCAL, check=lambda _: "cannot be set."), **self.fields}
+        if self.timeouts:
+            durations = dict.fromkeys(self.timeouts, string(check=checks.duration))
+            fields["timeouts"] = Field("single", OPTIONAL | LOCAL, fields=durations)
+        return fields
+
+    def validate(self, config: Data) -> Iterable[Diagnostic]:
+        """Checks that involve several arguments, any of which may be unknown."""
+        return ()
+
+
+class Operation(Generic[Api]):
+    """One action on one object. `values` starts as the plan, or as the state if there is none, and is the result."""
+
+    api: Api
+
+    def __init__(self, declaration: Declaration, action: Action, values: Data, notes: Data) -> None:
+        self.action = action
+        self.fields = declaration.all_fields
+        self.values = values
+        self.notes = notes  # kept in state beside the values, out of the user's sight
+        self.prior: Data = {}
+        self.config: Data = {}
+        self.changed: set[str] = set()
+        self.importing = False
+        self.warnings: list[Diagnostic] = []
+        self.secrets = [values[name] for name, field in self.fields.items() if field.flags & SENSITIVE]
+        self.journal: Callable[[Data], Awaitable[None]]  # only a change has one
+        configured = (values.get("timeouts") or {}).get(action)
+        self.deadline = Deadline(
+            checks.seconds(configured) if configured else declaration.timeouts.get(action, _DEFAULT_TIMEOUT),
+            f'To wait longer, set "{action}" in a timeouts block.' if action in declaration.timeouts else "",
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.values[name] = wire.settle(self.fields[name], self.values[name], value, self._filling)
+
+    @property
+    def _filling(self) -> bool:
+        return self.action != "read" or not self.prior or self.importing
+
+    async def record(self, *done: str) -> None:
+        """Makes progress durable: the new object in a create, and in an update the fields that are `done`."""
+        await self.journal(self.prior | {name: self.values[name] for name in done} if self.prior else self.values)
+
+    def changes(self, *names: str) -> bool:
+        return not self.changed.isdisjoint(names)
+
+    def option(self, block: str, name: str) -> Any:
+        """An argument of a block that appears at most once."""
+        return self.values[block][0][name] if self.values[block] else None
+
+    def create_body(self) -> Data:
+        return wire.create_body(self.fields, self.values)
+
+    def update_body(self) -> Data:
+        return wire.update_body(self.fields, self.values, self.prior, self.changed)
+
+    def absorb(self, body: Data) -> None:
+        """Takes in what the API shows of the object."""
+        wire.absorb(self.fields, self.values, body, self._filling)
+        if "implied" in self.notes:
+            self.notes["implied"] = {
+                name: field.implied(body)
+                for name, field in self.fields.items()
+                if field.implied and not self.values[name]
+            }
+
+
+class Resource(Declaration, Generic[Api]):
+    def amend(self, draft: Draft) -> None:
+        """Adjusts a plan where the fields' declarations do not say enough."""
+
+    def upgrade(self, values: Data) -> None:
+        """Adjusts what an older provider stored."""
+
+    def identify(self, id: str) -> Data:
+        """The values that `read` needs, from the ID given to an import."""
+        return {"id": id}
+
+    async def create(self, op: Operation[Api]) -> None:
+        """Sets `id` and awaits `op.record()` as soon as the object exists."""
+        raise NotImplementedError
+
+    async def read(self, op: Operation[Api]) -> bool:
+        """False only if the object is certainly gone."""
+        raise NotImplementedError
+
+    async def update(self, op: Operation[Api]) -> None:
+        """By default there is nothing to tell the API: only arguments that live in state can have changed."""
+
+    async def delete(self, op: Operation[Api]) -> None:
+        raise NotImplementedError
+
+
+class DataSource(Declaration, Generic[Api]):
+    async def read(self, op: Operation[Api]) -> None:
+        raise NotImplementedError
+
+
+def only_one(found: list[Data], noun: str, advice: str = "Make the search more specific.", path: Path = ()) -> Data:
+    if not found:
+        raise failure(f"No {noun} found", "Your query returned no results. Change the search and try again.")
+    if len(found) > 1:
+        lines = [f"  - {each.get('name') or '(no name)'} ({each.get('id')})" for each in found[:10]]
+        if len(found) > 10:
+            lines.append(f"  and {len(found) - 10} more")
+        detail = "\n".join(["Your query returned more than one result:", *lines, "", advice])
+        raise failure(f"More than one {noun} found", detail, path=path)
+    return found[0]

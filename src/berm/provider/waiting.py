@@ -1,0 +1,58 @@
+"""Polling, and trying again after a conflict that passes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from time import monotonic
+from typing import TypeVar
+
+from berm.provider.errors import CallError, Refusal
+
+T = TypeVar("T")
+
+_GAPS = (0.25, 0.25, 0.5, 0.5, 0.5, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 4)
+
+
+class Deadline:
+    def __init__(self, seconds: float, advice: str = "") -> None:
+        self.seconds = seconds
+        self.advice = advice
+        self.end = monotonic() + seconds
+
+    def within(self, seconds: float) -> "Deadline":
+        return self if self.end <= monotonic() + seconds else Deadline(seconds)
+
+    async def attempts(self) -> AsyncIterator[None]:
+        """Yields at once, then ever less often until time is up."""
+        yield
+        count = 0
+        while (now := monotonic()) < self.end:
+            gap = _GAPS[min(count, len(_GAPS) - 1)]
+            count += 1
+            # Everyone wakes on the same ticks of the clock, so that polls fall into one batch.
+            await asyncio.sleep(min(gap - now % gap, self.end - now))
+            yield
+
+    def missed(self, situation: str) -> str:
+        return f"{situation}\n\nGave up after {self.seconds:g} seconds. {self.advice}".rstrip()
+
+    async def until(self, look: Callable[[], Awaitable[T]], pending: Callable[[T], str | None]) -> T:
+        """Polls for as long as `pending` has a sentence that says what is still going on."""
+        situation = None
+        async for _ in self.attempts():
+            seen = await look()
+            situation = pending(seen)
+            if not situation:
+                return seen
+        raise CallError(self.missed(str(situation)))
+
+    async def retrying(self, call: Callable[[], Awaitable[T]], passes: Callable[[Refusal], bool]) -> T:
+        """A refused call changed nothing, so it is safe to repeat while the refusal is of a kind that passes."""
+        detail = ""
+        async for _ in self.attempts():
+            try:
+                return await call()
+            except Refusal as refusal:
+                if not passes(refusal):
+                    raise
+                detail = refusal.detail
+        raise CallError(self.missed(detail))

@@ -1,0 +1,144 @@
+"""All objects of one kind. Reads that happen together become one list call."""
+
+import asyncio
+import os.path
+import re
+from collections import defaultdict
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from berm.provider.batching import Batcher, Memo
+from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import Data
+from berm.providers.openstack.service import Query, Service, Version, unless_missing
+
+_VALUES_PER_URL = 100
+# Without a filter on IDs, a list is read only so far. Beyond that, asking for each object is cheaper for the cloud.
+_SCANNED_PER_WANTED = 4
+_SCANNED_AT_LEAST = 50
+
+
+class Kind(Struct, frozen=True):
+    service: str
+    path: str
+    key: str  # what wraps one object in a body
+    list_key: str = ""  # what wraps a list, if it is not `key` with an "s"
+    detail: bool = False  # whether the full list is under /detail
+    version: Version | None = None  # for reads
+    name_is_regex: bool = False  # whether the list's name filter is a regular expression
+
+
+class Collection:
+    def __init__(self, service: Service, kind: Kind) -> None:
+        self.service = service
+        self._kind = kind
+        self._names: dict[str, str] = {}
+        self._by_id = Batcher(self._filter_ids if kind.service == "network" else self._scan)
+        self._by_attribute: dict[str, Batcher[str, list[Data]]] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self._objects: Memo[str, Data | None] = Memo()
+        self._lists: Memo[tuple[Any, ...], list[Data]] = Memo()
+
+    async def fetch(self, id: str, name: str | None = None) -> Data | None:
+        """The object as it is now, or None if it is gone. Its likely `name` helps to narrow a list."""
+        if name:
+            self._names[id] = name
+        # Absence from a list proves nothing.
+        return await self._by_id.get(id) or await unless_missing(self._show(id))
+
+    async def get(self, id: str, name: str | None = None) -> Data | None:
+        """Like `fetch`, but remembered until this kind is written."""
+        return await self._objects.get(id, partial(self.fetch, id, name))
+
+    async def search(self, query: Query = ()) -> list[Data]:
+        """The objects that match now."""
+        objects = self._objects
+        found = [item async for page in self._pages(query) for item in page]
+        for item in found:
+            objects.put(item.get("id", ""), item)
+        return found
+
+    async def listed(self, *query: tuple[str, Any]) -> list[Data]:
+        """Like `search`, but remembered until this kind is written, unless it finds nothing."""
+        return await self._lists.get(query, partial(self.search, query), keep=bool)
+
+    async def having(self, attribute: str, value: str) -> list[Data]:
+        """The objects with this value now. Only for an API whose filters can be repeated."""
+        if attribute not in self._by_attribute:
+            self._by_attribute[attribute] = Batcher(partial(self._filter, attribute))
+        return await self._by_attribute[attribute].get(value) or []
+
+    async def write(self, method: str, *path: str, body: Data | None = None, **options: Any) -> Data:
+        try:
+            return await self.service.call(method, (self._kind.path, *path), body, **options)
+        finally:
+            self._forget()
+
+    async def create(self, attributes: Data, beside: Data | None = None, version: Version | None = None) -> Data:
+        body = {self._kind.key: attributes, **(beside or {})}
+        return self._unwrap(await self.write("POST", body=body, version=version))
+
+    async def update(self, id: str, attributes: Data) -> Data:
+        return self._unwrap(await self.write("PUT", id, body={self._kind.key: attributes}))
+
+    async def act(self, id: str, action: str, arguments: Data | None = None, version: Version | None = None) -> None:
+        await self.write("POST", id, "action", body={action: arguments}, version=version)
+
+    async def delete(self, id: str) -> None:
+        await unless_missing(self.write("DELETE", id))
+
+    async def _show(self, id: str) -> Data:
+        return self._unwrap(await self.service.call("GET", (self._kind.path, id), version=self._kind.version))
+
+    def _unwrap(self, document: Data) -> Data:
+        body = document.get(self._kind.key) if self._kind.key else document
+        if not isinstance(body, dict) or not (body.get("id") or body.get("name")):
+            raise CallError(f"The {self._kind.service} API answered without the object that it should hold.")
+        return body
+
+    def _pages(self, query: Query) -> Any:
+        kind = self._kind
+        path = (kind.path, "detail") if kind.detail else (kind.path,)
+        return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version)
+
+    async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:
+        async def some(start: int) -> list[Data]:
+            query = [(attribute, value) for value in values[start : start + _VALUES_PER_URL]]
+            return [item async for page in self._pages(query) for item in page]
+
+        parts = await asyncio.gather(*map(some, range(0, len(values), _VALUES_PER_URL)))
+        grouped = defaultdict(list)
+        for item in {item.get("id"): item for part in parts for item in part}.values():
+            grouped[str(item.get(attribute))].append(item)
+        return grouped
+
+    async def _filter_ids(self, ids: list[str]) -> dict[str, Data]:
+        try:
+            return {id: items[0] for id, items in (await self._filter("id", ids)).items()} if len(ids) > 1 else {}
+        except Refusal:
+            return {}  # one odd object can break a list; each is then asked for alone
+
+    async def _scan(self, ids: list[str]) -> dict[str, Data]:
+        found: dict[str, Data] = {}
+        if len(ids) == 1:
+            return found
+        budget = max(_SCANNED_AT_LEAST, _SCANNED_PER_WANTED * len(ids))
+        query: list[tuple[str, Any]] = [("limit", min(budget, 1000))]
+        names = [self._names.get(id, "") for id in ids]
+        prefix = re.match(r"[\w-]+", os.path.commonprefix(names), re.ASCII)  # noqa: RUF071
+        if prefix and self._kind.name_is_regex:
+            query.append(("name", f"^{prefix[0]}"))
+        try:
+            async with aclosing(self._pages(query)) as pages:
+                async for page in pages:
+                    found.update({item.get("id", ""): item for item in page})
+                    if len(found) >= budget or all(id in found for id in ids):
+                        break
+        except Refusal:
+            pass  # as in `_filter_ids`
+        return found

@@ -1,0 +1,1 @@
+"""Servers and what they are made from: Nova, Cinder and Glance."""

@@ -1,0 +1,117 @@
+"""Finding images."""
+
+from typing import Any
+
+from berm.provider import checks
+from berm.provider.fields import (
+    COMPUTED,
+    DEFAULTED,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    SPARSE,
+    UNREAD,
+    UNSENT,
+    WHOLE_BODY,
+    Data,
+    boolean,
+    integer,
+    string,
+    string_map,
+    string_set,
+)
+from berm.provider.resource import DataSource, only_one
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.kinds import IMAGES
+from berm.providers.openstack.rest import REGION, id_of
+
+# Everything else in an image's body is a property.
+_CORE = {
+    *("id", "name", "status", "tags", "container_format", "disk_format", "min_disk", "min_ram", "owner", "protected"),
+    *("visibility", "os_hidden", "checksum", "size", "virtual_size", "metadata", "created_at", "updated_at"),
+    *("file", "schema", "self"),
+}
+_SORT_KEY = (
+    "(name|owner|protected|status|tag|visibility|container_format|disk_format|os_hidden|member_status"
+    "|created_at|updated_at)(:(asc|desc))?"
+)
+_PAGE = ("limit", 1000)
+_FILTER = OPTIONAL | REPLACE
+
+
+def _exactly(name: str) -> str:
+    """Glance takes what comes before a colon for an operator."""
+    return f"eq:{name}" if ":" in name else name
+
+
+def _properties(body: Data) -> dict[str, str]:
+    return {key: value for key, value in body.items() if key not in _CORE and isinstance(value, str)}
+
+
+def _regex(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error:
+        return None
+
+
+async def image_id(cloud: Cloud, name: str) -> str:
+    return await id_of(
+        cloud, IMAGES, "image", name, await cloud[IMAGES].listed(("name", _exactly(name))), ("image_name",)
+    )
+
+
+class ImageSearch(DataSource[Cloud]):
+    noun = "image"
+    kind = IMAGES
+    fields = {
+        "region": REGION,
+        "name": string(_FILTER, conflicts_with=("name_regex",), encode=_exactly),
+        "name_regex": string(
+            _FILTER | LOCAL,
+            conflicts_with=("name",),
+            check=lambda pattern: None if _regex(pattern) else "must be a regular expression in RE2 syntax.",
+        ),
+        "visibility": string(_FILTER, check=checks.one_of("public", "private", "shared", "community")),
+        "member_status": string(_FILTER | UNREAD, check=checks.one_of("accepted", "pending", "rejected", "all")),
+        "owner": string(_FILTER),
+        "size_min": integer(_FILTER | UNREAD),
+        "size_max": integer(_FILTER | UNREAD),
+        "container_format": string(),
+        "disk_format": string(),
+        "hidden": boolean(OPTIONAL | SPARSE, wire="os_hidden", default=False),
+        "tag": string(_FILTER | UNREAD),
+        "tags": string_set(DEFAULTED | UNSENT),
+        "properties": string_map(_FILTER | UNSENT, wire=WHOLE_BODY, decode=_properties),
+        "sort": string(
+            _FILTER | UNREAD,
+            default="name:asc",
+            check=checks.matching(
+                f"{_SORT_KEY}(,{_SORT_KEY})*", 'keys with directions, such as "name:asc,created_at:desc"'
+            ),
+        ),
+        "most_recent": boolean(_FILTER | LOCAL, default=False),
+        **dict.fromkeys(("checksum", "created_at", "updated_at", "file", "schema"), string(COMPUTED)),
+        "metadata": string_map(COMPUTED),
+        "min_disk_gb": integer(COMPUTED, wire="min_disk"),
+        "min_ram_mb": integer(COMPUTED, wire="min_ram"),
+        "protected": boolean(COMPUTED),
+        "size_bytes": integer(COMPUTED, wire="size"),
+    }
+
+    async def read(self, op: Op) -> None:
+        query = [*op.create_body().items(), *(("tag", tag) for tag in op["tags"] or ()), ("status", "active"), _PAGE]
+        wanted = {key: value for key, value in (op["properties"] or {}).items() if value is not None}
+        found = [each for each in await op.api[IMAGES].search(query) if wanted.items() <= _properties(each).items()]
+        if op["name_regex"]:
+            pattern = _regex(op["name_regex"])
+            found = [each for each in found if each.get("name") and pattern.search(each["name"])]
+        if op["most_recent"]:
+            found = sorted(found, key=lambda each: each.get("created_at") or "")[-1:]
+        body = only_one(found, self.noun, 'Make the search more specific, or set "most_recent" to true.')
+        op.absorb(body)
+        op["id"] = body["id"]

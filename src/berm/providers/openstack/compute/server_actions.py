@@ -1,0 +1,91 @@
+"""Changes to a server that take time, each waited for until the server is at rest again."""
+
+from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import Data
+from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.faults import server_is_busy
+from berm.providers.openstack.kinds import SERVERS
+from berm.providers.openstack.rest import wait_for
+
+_TASK = "OS-EXT-STS:task_state"
+_WAKING = {
+    "SHUTOFF": "os-start",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+}
+_RESTING = {"SHUTOFF": "os-stop", "PAUSED": "pause"}
+_STABLE = ("ACTIVE", "VERIFY_RESIZE", "RESCUE", *_WAKING)
+# Nova lets no other kind of server be resized or rebuilt.
+CHANGEABLE = ("ACTIVE", "SHUTOFF")
+
+
+def fault(server: Data) -> CallError:
+    message = (server.get("fault") or {}).get("message") or "Nova gives no reason."
+    return CallError(f"The cloud put the server {server.get('id')} in status ERROR: {message}")
+
+
+async def at_rest(op: Op, *statuses: str) -> Data:
+    """Waits until the server has no task, and one of these statuses if any is given."""
+
+    def pending(server: Data) -> str | None:
+        status, task = server.get("status"), server.get(_TASK)
+        if status == "ERROR" and not task:
+            raise fault(server)
+        if status in (statuses or _STABLE) and not task:
+            return None
+        return f"The server {op['id']} is still in status {status}{f' ({task})' if task else ''}."
+
+    return await wait_for(op, SERVERS, op["id"], pending, op["name"])
+
+
+async def act(op: Op, action: str, arguments: Data | None = None) -> None:
+    await op.deadline.retrying(lambda: op.api[SERVERS].act(op["id"], action, arguments), server_is_busy)
+
+
+async def _step(op: Op, action: str, *outcomes: str) -> Data:
+    """Nova sets the task before it answers, so a server at rest in another status has failed to get there."""
+    await act(op, action)
+    server = await at_rest(op)
+    if server["status"] not in outcomes:
+        raise _undone(op, f'"{action}"', server)
+    return server
+
+
+def _undone(op: Op, what: str, server: Data) -> CallError:
+    return CallError(
+        f"Nova took the request for {what}, but did not carry it out: the server is in status {server['status']}. "
+        f'"openstack server event list {op["id"]}" may tell why.'
+    )
+
+
+async def set_power(op: Op, server: Data, wanted: str) -> Data:
+    if server["status"] == wanted:
+        return server
+    if server["status"] in _WAKING and not (
+        wanted == "SHELVED_OFFLOADED" and server["status"] in ("SHUTOFF", "SHELVED")
+    ):
+        server = await _step(op, _WAKING[server["status"]], "ACTIVE")
+    if wanted == "SHELVED_OFFLOADED":
+        if server["status"] != "SHELVED":
+            await _step(op, "shelve", "SHELVED", wanted)
+        return await at_rest(op, wanted)  # the cloud offloads a shelved server by itself
+    return server if wanted == "ACTIVE" else await _step(op, _RESTING[wanted], wanted)
+
+
+async def resize(op: Op, flavor: str) -> Data:
+    await act(op, "resize", {"flavorRef": flavor})
+    server = await at_rest(op)
+    if server["status"] == "VERIFY_RESIZE":
+        if not op.option("vendor_options", "ignore_resize_confirmation"):
+            try:
+                await act(op, "confirmResize")
+            except Refusal:
+                # Some clouds confirm by themselves, and may have been first.
+                if (await at_rest(op))["status"] == "VERIFY_RESIZE":
+                    raise
+        server = await at_rest(op, *CHANGEABLE)
+    if str(server["flavor"].get("id")) != flavor:
+        raise _undone(op, "a resize", server)
+    return server

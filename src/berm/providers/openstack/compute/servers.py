@@ -1,0 +1,405 @@
+"""Servers."""
+
+import asyncio
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from berm.diagnostics import Diagnostic, failure, warning
+from berm.provider import checks
+from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import (
+    COMPUTED,
+    DEFAULTED,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    SENSITIVE,
+    UNREAD,
+    UNSENT,
+    WHOLE_BODY,
+    Data,
+    Fields,
+    block_list,
+    block_set,
+    boolean,
+    string,
+    string_list,
+    string_map,
+    string_set,
+)
+from berm.provider.planning import Draft
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.compute import server_actions as actions
+from berm.providers.openstack.compute.flavors import flavor_id
+from berm.providers.openstack.compute.images import image_id
+from berm.providers.openstack.compute.server_disks import (
+    BLOCK_DEVICE,
+    boots_from_volume,
+    check_device,
+    imported_devices,
+    root_volume,
+)
+from berm.providers.openstack.compute.server_nics import NETWORK, observe_nics, requested_nics
+from berm.providers.openstack.faults import server_is_busy
+from berm.providers.openstack.kinds import FLAVORS, IMAGES, PORTS, SECURITY_GROUPS, SERVERS
+from berm.providers.openstack.rest import (
+    REGION,
+    TAGS,
+    UNSTATED_DEPENDENCY_SECONDS,
+    RestResource,
+    current,
+    looks_like_id,
+    scheduler_hints,
+    wanted_tags,
+)
+from berm.providers.openstack.service import Version, unless_missing
+
+# What Go providers store, and so what state must hold.
+_NO_IMAGE = "Attempt to boot from volume - no image supplied"
+_IMAGE_GONE = "Image not found"
+
+_TAGS = (2, 26)
+_NETWORKS_REQUIRED = (2, 37)
+_POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
+_SHOWN_STATES = (*_POWER_STATES, "shelved", "suspended", "error", "migrating", "build")
+_FIXED = OPTIONAL | REPLACE
+
+
+def _sha1(text: str) -> str:
+    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _encode_user_data(text: str) -> str:
+    """Text that is valid Base64 counts as encoded already."""
+    joined = text.replace("\r", "").replace("\n", "")
+    return joined if re.fullmatch(r"[A-Za-z0-9+/]+={0,2}", joined) and len(joined) % 4 == 0 else _base64(text)
+
+
+def _go_time(text: str) -> str:
+    return f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M:%S} +0000 UTC"
+
+
+def _same_zone(old: str | None, new: Any) -> bool:
+    """A zone may be given as ZONE:HOST:NODE, but is shown alone."""
+    return isinstance(new, str) and ":" in new and new.partition(":")[0] in (old, "")
+
+
+_HINTS: Fields = {
+    "group": string(_FIXED),
+    "different_host": string_list(_FIXED),
+    "same_host": string_list(_FIXED),
+    "query": string_list(_FIXED, encode=json.dumps),
+    "target_cell": string(_FIXED),
+    "different_cell": string_list(_FIXED),
+    "build_near_host_ip": string(
+        _FIXED,
+        wire=WHOLE_BODY,
+        encode=lambda text: dict(zip(("build_near_host_ip", "cidr"), re.split("(?=/)", text), strict=False)),
+    ),
+    "additional_properties": string_map(_FIXED, wire=WHOLE_BODY, encode=dict),
+}
+
+
+class Server(RestResource):
+    noun = "server"
+    kind = SERVERS
+    timeouts = {"create": 1800, "update": 1800, "delete": 1800}
+    fields = {
+        "region": REGION,
+        **TAGS,
+        "name": string(REQUIRED),
+        "image_id": string(DEFAULTED | LOCAL, follows=("image_name",)),
+        "image_name": string(DEFAULTED | LOCAL, follows=("image_id",)),
+        "flavor_id": string(DEFAULTED | LOCAL, follows=("flavor_name",)),
+        "flavor_name": string(DEFAULTED | LOCAL, follows=("flavor_id",)),
+        "user_data": string(_FIXED | LOCAL, stored=_sha1, canonical=lambda hash: hash != _sha1("") and hash),
+        "key_pair": string(_FIXED, wire="key_name"),
+        "admin_pass": string(OPTIONAL | SENSITIVE | UNREAD, wire="adminPass"),
+        "config_drive": boolean(
+            _FIXED | UNREAD, implied=lambda body: str(body.get("config_drive")).lower() in ("true", "1")
+        ),
+        "security_groups": string_set(DEFAULTED | UNREAD, encode=lambda names: [{"name": name} for name in names]),
+        "availability_zone": string(
+            DEFAULTED | REPLACE | UNSENT,
+            wire="OS-EXT-AZ:availability_zone",
+            conflicts_with=("availability_zone_hints",),
+            suppress=_same_zone,
+        ),
+        "availability_zone_hints": string(
+            _FIXED | LOCAL,
+            conflicts_with=("availability_zone",),
+            implied=lambda body: body.get("OS-EXT-AZ:availability_zone"),
+        ),
+        "hypervisor_hostname": string(DEFAULTED | REPLACE | LOCAL, conflicts_with=("personality",)),
+        "network": block_list(DEFAULTED | REPLACE | LOCAL, fields=NETWORK),
+        "network_mode": string(
+            _FIXED | LOCAL,
+            conflicts_with=("network",),
+            check=checks.one_of("auto", "none", ignore_case=True),
+            implied=lambda body: "auto" if body.get("addresses") else "none",
+        ),
+        "access_ip_v4": string(COMPUTED | LOCAL, follows=("network",)),
+        "access_ip_v6": string(COMPUTED | LOCAL, follows=("network",)),
+        "block_device": block_list(
+            OPTIONAL | UNREAD,
+            wire="block_device_mapping_v2",
+            fields=BLOCK_DEVICE,
+            encode=lambda devices: [{"boot_index": 0} | device for device in devices],
+        ),
+        "metadata": string_map(OPTIONAL | UNREAD),
+        "all_metadata": string_map(COMPUTED, wire="metadata", follows=("metadata",)),
+        "personality": block_set(
+            OPTIONAL | UNREAD,
+            conflicts_with=("hypervisor_hostname",),
+            encode=lambda files: [{"contents": ""} | file for file in files],
+            fields={
+                "file": string(REQUIRED, wire="path"),
+                "content": string(REQUIRED, wire="contents", encode=_base64),
+            },
+        ),
+        "scheduler_hints": block_set(OPTIONAL | LOCAL, fields=_HINTS),
+        "power_state": string(
+            OPTIONAL | LOCAL,
+            default="active",
+            check=checks.one_of(*_POWER_STATES, ignore_case=True),
+            canonical=str.lower,
+            suppress=lambda old, _: old in ("error", "migrating"),
+        ),
+        "stop_before_destroy": boolean(OPTIONAL | LOCAL, default=False),
+        "force_delete": boolean(OPTIONAL | LOCAL, default=False),
+        "vendor_options": block_set(
+            OPTIONAL | LOCAL,
+            min_items=1,
+            max_items=1,
+            fields=dict.fromkeys(("ignore_resize_confirmation", "detach_ports_before_destroy"), boolean(default=False)),
+        ),
+        "created": string(COMPUTED, decode=_go_time),
+        "updated": string(COMPUTED, decode=_go_time),
+    }
+
+    def validate(self, config: Data) -> Iterator[Diagnostic]:
+        for index, device in enumerate(config["block_device"] if isinstance(config["block_device"], list) else ()):
+            if isinstance(device, dict):
+                yield from check_device(device, index)
+
+    def upgrade(self, values: Data) -> None:
+        for holder in (values, *(values["network"] or ())):
+            for name in holder.keys() & {"access_ip_v6", "fixed_ip_v6"}:
+                holder[name] = holder[name] and holder[name].strip("[]")  # as providers before 2.0 wrote them
+
+    def amend(self, draft: Draft) -> None:
+        if draft.prior is None:
+            return
+        if draft.prior["image_id"] == _NO_IMAGE:
+            draft.keep("image_id", "image_name")  # the server boots from a volume, and uses no image
+        if draft.prior["power_state"] == "build":
+            draft.keep("network", "security_groups")
+
+    async def create(self, op: Op) -> None:
+        body: Data = op.create_body() | {"flavorRef": await _flavor(op)}
+        from_volume = boots_from_volume(op["block_device"])
+        body["imageRef"] = "" if from_volume else await _image(op)
+        extras = {
+            "user_data": _encode_user_data(op.config["user_data"]) if op.config["user_data"] else None,
+            "availability_zone": op["availability_zone"] or op["availability_zone_hints"],
+            "hypervisor_hostname": op["hypervisor_hostname"],
+            "networks": (op["network_mode"] or "").lower() or await requested_nics(op),
+            "tags": op["tags"],
+        }
+        body |= {key: value for key, value in extras.items() if value}
+        op.secrets += [body.get("user_data"), *(file["contents"] for file in body.get("personality", ()))]
+        version = _version_to_create(op)
+        if version and version >= _NETWORKS_REQUIRED:
+            body.setdefault("networks", "auto")
+        hints = scheduler_hints(op)
+        made = await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
+            lambda: op.api[SERVERS].create(body, {"os:scheduler_hints": hints} if hints else None, version),
+            lambda refusal: refusal.status == 400 and "requires a subnet" in refusal.message,
+        )
+        await self.created(op, made)
+        server = await actions.at_rest(op, "ACTIVE")
+        await self.observe(op, await actions.set_power(op, server, op["power_state"].upper()))
+
+    async def observe(self, op: Op, body: Data) -> None:
+        await super().observe(op, body)
+        if (state := str(body.get("status")).lower()) in _SHOWN_STATES:
+            op["power_state"] = state
+        op["hypervisor_hostname"] = body.get("OS-EXT-SRV-ATTR:hypervisor_hostname") or op["hypervisor_hostname"]
+        if op.importing:
+            op["metadata"] = op["all_metadata"]
+            op["block_device"] = await imported_devices(op, body)
+        elif op["metadata"] and isinstance(body.get("metadata"), dict):
+            op["metadata"] = {key: op["all_metadata"][key] for key in op["metadata"] if key in op["all_metadata"]}
+        if "image" in body and not body["image"]:
+            op["image_id"] = _NO_IMAGE
+        await asyncio.gather(
+            observe_nics(op, body),
+            _observe_groups(op, body),
+            _observe_source(op, "flavor", FLAVORS, body, ""),
+            _observe_source(op, "image", IMAGES, body, _IMAGE_GONE),
+        )
+
+    async def update(self, op: Op) -> None:
+        servers, id = op.api[SERVERS], op["id"]
+        if op.changes("name"):
+            await servers.update(id, {"name": op["name"]})
+        if op.changes("metadata"):
+            for key in (op.prior["metadata"] or {}).keys() - (op["metadata"] or {}).keys():
+                await unless_missing(servers.write("DELETE", id, "metadata", key))
+            if op["metadata"]:
+                await servers.write("POST", id, "metadata", body={"metadata": op["metadata"]})
+        if op.changes("tags"):
+            tags = wanted_tags(op, (await current(op, SERVERS, id)).get("tags") or [])
+            await servers.write("PUT", id, "tags", body={"tags": tags}, version=_TAGS)
+        if op.changes("security_groups"):
+            await _change_groups(op)
+        if op.changes("power_state", "admin_pass", "flavor_id", "flavor_name", "image_id", "image_name", "personality"):
+            await _change_machine(op)
+        await self.observe(op, await current(op, SERVERS, id))
+
+    async def delete(self, op: Op) -> None:
+        servers, id = op.api[SERVERS], op["id"]
+        if op["stop_before_destroy"] and (await servers.fetch(id, op["name"]) or {}).get("status") == "ACTIVE":
+            try:
+                await actions.set_power(op, await actions.at_rest(op), "SHUTOFF")
+            except CallError as problem:
+                op.warnings.append(warning("The server was deleted without being stopped", problem.detail))
+        if op.option("vendor_options", "detach_ports_before_destroy"):
+            for port in filter(None, (nic["port"] for nic in op["network"])):
+                await _detach_port(op, port)
+        await unless_missing(actions.act(op, "forceDelete") if op["force_delete"] else servers.delete(id))
+
+        def remaining(server: Data | None) -> str | None:
+            if server is None or server.get("status") in ("DELETED", "SOFT_DELETED"):
+                return None
+            return f"The server {id} still exists, in status {server.get('status')}."
+
+        await op.deadline.until(lambda: servers.fetch(id, op["name"]), remaining)
+
+
+def _version_to_create(op: Op) -> Version | None:
+    """The oldest that can say everything, since later ones drop features and older clouds lack them."""
+    needs = {
+        _NETWORKS_REQUIRED: op["network_mode"],
+        (2, 52): op["tags"],
+        (2, 60): any(device["multiattach"] for device in op["block_device"]),
+        (2, 67): any(device["volume_type"] for device in op["block_device"]),
+        (2, 74): op["hypervisor_hostname"],
+    }
+    return max((version for version, needed in needs.items() if needed), default=None)
+
+
+async def _chosen(op: Op, what: str, look_up: Callable[[Cloud, str], Awaitable[str]]) -> str:
+    """The ID of the flavor or image. Arguments come before variables, and IDs before names."""
+    id, name = op[f"{what}_id"], op[f"{what}_name"]
+    if not id and not name:
+        id, name = (op.api.variables.get(f"OS_{what}_{key}".upper()) for key in ("id", "name"))
+    if not id and not name:
+        other = ", or boot from a block_device" * (what == "image")
+        raise failure(f"No {what} is given", f'Set "{what}_id" or "{what}_name"{other}.')
+    op[f"{what}_id"] = id or await look_up(op.api, name)
+    return str(op[f"{what}_id"])
+
+
+async def _flavor(op: Op) -> str:
+    return await _chosen(op, "flavor", flavor_id)
+
+
+async def _image(op: Op) -> str:
+    local = [
+        each["uuid"]
+        for each in op["block_device"]
+        if (each["source_type"], each["destination_type"]) == ("image", "local")
+    ]
+    if local and not op["image_id"] and not op["image_name"]:
+        op["image_id"] = local[0]
+    return await _chosen(op, "image", image_id)
+
+
+async def _observe_source(op: Op, what: str, kind: Kind, server: Data, when_gone: str) -> None:
+    """A name is looked up only for a new ID: renaming or retiring a flavor or an image does not change a server."""
+    shown = server.get(what)
+    if not isinstance(shown, dict) or not shown.get("id"):
+        return
+    id = str(shown["id"])
+    if id != op[f"{what}_id"] or not op[f"{what}_name"]:
+        op[f"{what}_id"] = id
+        try:
+            op[f"{what}_name"] = (await op.api[kind].get(id) or {}).get("name", when_gone)
+        except Refusal as refusal:
+            if refusal.status not in (403, 404):
+                raise
+            op[f"{what}_name"] = when_gone
+
+
+async def _observe_groups(op: Op, server: Data) -> None:
+    """Nova shows names, once for each port, and leaves the list out when it is empty."""
+    if "security_groups" not in server and "addresses" not in server:
+        return
+    names = {group.get("name") for group in server.get("security_groups") or ()}
+    if not server.get("addresses") and not names:
+        op["security_groups"] = op["security_groups"] or []  # groups are on ports, and it has none
+        return
+    for given in set(op["security_groups"] or ()) - names:
+        group = await op.api[SECURITY_GROUPS].get(given) if looks_like_id(given) else None
+        if group and group.get("name") in names:
+            names = names - {group["name"]} | {given}
+    op["security_groups"] = sorted(filter(None, names))
+
+
+async def _change_groups(op: Op) -> None:
+    old, new = set(op.prior["security_groups"] or ()), set(op["security_groups"])
+    for group in sorted(old - new):
+        await unless_missing(actions.act(op, "removeSecurityGroup", {"name": group}))
+    for group in sorted(new - old):
+        await actions.act(op, "addSecurityGroup", {"name": group})
+
+
+async def _change_machine(op: Op) -> None:
+    """The changes that need the server to be in a certain state."""
+    flavor = await _flavor(op) if op.changes("flavor_id", "flavor_name") else None
+    image = await _image(op) if op.changes("image_id", "image_name") else None
+    broken = op.prior["power_state"] == "error"
+    server = await (current(op, SERVERS, op["id"]) if broken else actions.at_rest(op))
+    present_image = (server.get("image") or {}).get("id")
+    resizing = flavor not in (None, str(server["flavor"].get("id")))
+    rebuilding = op.changes("personality") or image not in (None, present_image)
+    new_password = op.changes("admin_pass") and op["admin_pass"]
+    if new_password or ((resizing or rebuilding) and server["status"] not in (*actions.CHANGEABLE, "ERROR")):
+        server = await actions.set_power(op, server, "ACTIVE")
+    if new_password:
+        await actions.act(op, "changePassword", {"adminPass": op["admin_pass"]})
+    if rebuilding:
+        arguments = {key: value for key, value in op.create_body().items() if key in ("personality", "adminPass")}
+        if not (image or present_image):
+            root = await root_volume(op, server)
+            image = (root[0].get("volume_image_metadata") or {}).get("image_id") if root else ""
+        await actions.act(op, "rebuild", arguments | {"imageRef": image or present_image})
+        server = await actions.at_rest(op, *actions.CHANGEABLE)
+        # No read shows personality, so a failure from here on would otherwise wipe the disk a second time.
+        await op.record("personality", "image_id", "image_name")
+    if flavor and resizing:
+        server = await actions.resize(op, flavor)
+    if op["power_state"].lower() in _POWER_STATES:
+        await actions.set_power(op, server, op["power_state"].upper())
+
+
+async def _detach_port(op: Op, port: str) -> None:
+    call = partial(op.api[SERVERS].write, "DELETE", op["id"], "os-interface", port)
+    await unless_missing(op.deadline.retrying(call, server_is_busy))
+    await op.deadline.until(
+        lambda: op.api[PORTS].fetch(port),
+        lambda body: f"The port {port} is still attached." if body and body.get("device_id") == op["id"] else None,
+    )

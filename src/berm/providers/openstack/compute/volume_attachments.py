@@ -1,0 +1,110 @@
+"""Attachments of volumes to servers."""
+
+from functools import partial
+
+from berm.diagnostics import failure
+from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, block_set, boolean, string
+from berm.provider.planning import Draft
+from berm.provider.resource import Resource
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
+from berm.providers.openstack.compute.volumes import attached_servers, detach, unsettled, wait_until_detached
+from berm.providers.openstack.faults import server_is_busy
+from berm.providers.openstack.kinds import SERVERS, VOLUMES
+from berm.providers.openstack.rest import REGION, TEN_MINUTES, wait_for
+from berm.providers.openstack.service import unless_missing
+
+_TAG = (2, 49)
+_MULTIATTACH = (2, 60)
+
+
+async def _show(op: Op) -> Data | None:
+    path = (SERVERS.path, op["instance_id"], "os-volume_attachments", op["volume_id"])
+    reply = await unless_missing(op.api.service("compute").call("GET", path))
+    return reply and reply.get("volumeAttachment", {})
+
+
+class VolumeAttachment(Resource[Cloud]):
+    noun = "volume attachment"
+    kind = SERVERS
+    timeouts = TEN_MINUTES
+    fields = {
+        "region": REGION,
+        "instance_id": string(REQUIRED | REPLACE | LOCAL),
+        "volume_id": string(REQUIRED | REPLACE, wire="volumeId"),
+        "device": string(DEFAULTED),
+        "tag": string(OPTIONAL | REPLACE | UNREAD),
+        # It only picks the API version that attaches, so it is no reason to replace an imported attachment.
+        "multiattach": boolean(OPTIONAL | REPLACE | LOCAL, implied=lambda _: True),
+        "vendor_options": block_set(
+            OPTIONAL | REPLACE | LOCAL,
+            min_items=1,
+            max_items=1,
+            fields={"ignore_volume_confirmation": boolean(default=False)},
+        ),
+    }
+
+    def identify(self, id: str) -> Data:
+        server, _, volume = id.partition("/")
+        if not server or not volume:
+            raise failure("Invalid import ID", "A volume attachment's ID has the form SERVER_ID/VOLUME_ID.")
+        return {"id": id, "instance_id": server, "volume_id": volume}
+
+    def amend(self, draft: Draft) -> None:
+        """Most hypervisors pick the device themselves, so it is compared with the one that was asked for."""
+        if draft.changes("device") and not draft.replacing:
+            wanted = draft.planned["device"]
+            if draft.notes.get("device", wanted) == wanted:
+                draft.keep("device")
+            else:
+                draft.forced.append(("device",))
+
+    async def create(self, op: Op) -> None:
+        server, volume = op["instance_id"], op["volume_id"]
+        version = _MULTIATTACH if op["multiattach"] else _TAG if op["tag"] else None
+        body = {"volumeAttachment": op.create_body()}
+
+        def passes(refusal: Refusal) -> bool:
+            # A shared volume takes one new attachment at a time.
+            return server_is_busy(refusal) or (
+                op["multiattach"] and refusal.status == 400 and "status" in refusal.message
+            )
+
+        def pending(shown: Data) -> str | None:
+            if shown.get("status") == "available":
+                raise CallError(
+                    f'Nova gave up attaching the volume. "openstack server event list {server}" may tell why.'
+                )
+            return unsettled(shown) or (
+                None if server in attached_servers(shown) else "The volume is not attached yet."
+            )
+
+        servers = op.api[SERVERS]
+        async with servers.service.locks[server]:
+            call = partial(servers.write, "POST", server, "os-volume_attachments", body=body, version=version)
+            reply = await op.deadline.retrying(call, passes)
+        op["id"] = f"{server}/{volume}"
+        op.notes["device"] = op["device"] or ""
+        op.absorb(reply.get("volumeAttachment", {}))
+        await op.record()
+        if not op.option("vendor_options", "ignore_volume_confirmation"):
+            await wait_for(op, VOLUMES, volume, pending)
+
+    async def read(self, op: Op) -> bool:
+        server = await op.api[SERVERS].get(op["instance_id"])
+        if server is None:
+            return False
+        if op["device"] and op["volume_id"] in [each.get("id") for each in server.get(VOLUMES_ATTACHED) or ()]:
+            return True
+        body = await _show(op)
+        op.absorb(body or {})
+        return body is not None
+
+    async def delete(self, op: Op) -> None:
+        await detach(op, op["instance_id"], op["volume_id"])
+        if not op.option("vendor_options", "ignore_volume_confirmation"):
+            await wait_until_detached(op, op["volume_id"], [op["instance_id"]])
+        await op.deadline.until(
+            lambda: _show(op), lambda body: None if body is None else "The volume is still attached."
+        )

@@ -1,0 +1,114 @@
+"""Floating IPs, and their association with ports."""
+
+from collections.abc import Awaitable, Callable
+
+from berm.diagnostics import failure, warning
+from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
+from berm.provider.planning import Draft
+from berm.provider.resource import only_one
+from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS
+from berm.providers.openstack.network.base import OWNED, NeutronResource, network_id, on_first_subnet_with_room
+from berm.providers.openstack.network.networks import DNS_DOMAIN
+from berm.providers.openstack.rest import (
+    REGION,
+    TAGS,
+    TEN_MINUTES,
+    UNSTATED_DEPENDENCY_SECONDS,
+    VALUE_SPECS,
+    RestResource,
+)
+from berm.providers.openstack.service import unless_missing
+
+_FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
+
+
+async def _once_routed(op: Op, call: Callable[[], Awaitable[Data]]) -> Data:
+    """Configurations seldom say that the router interface must come first."""
+    return await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
+        call, lambda refusal: refusal.kind == "ExternalGatewayForFloatingIPNotFound"
+    )
+
+
+async def _associate(op: Op, id: str, changes: Data) -> Data:
+    if "fixed_ip_address" in changes or "port_id" in changes:
+        changes = (
+            changes | {"port_id": op["port_id"]} | ({"fixed_ip_address": op["fixed_ip"]} if op["fixed_ip"] else {})
+        )
+    return await _once_routed(op, lambda: op.api[FLOATING_IPS].update(id, changes))
+
+
+class FloatingIp(NeutronResource):
+    noun = "floating IP"
+    kind = FLOATING_IPS
+    timeouts = TEN_MINUTES
+    fields = {
+        **OWNED,
+        **TAGS,
+        "description": string(),
+        "pool": string(REQUIRED | REPLACE | LOCAL, env=("OS_POOL_NAME",)),
+        "address": string(DEFAULTED | REPLACE, wire="floating_ip_address"),
+        "port_id": string(DEFAULTED),
+        "fixed_ip": _FIXED_IP,
+        "subnet_id": string(DEFAULTED | LOCAL),
+        "subnet_ids": string_list(OPTIONAL | LOCAL, conflicts_with=("subnet_id",)),
+        "dns_name": string(DEFAULTED | REPLACE, canonical=str.lower),
+        "dns_domain": string(DEFAULTED | REPLACE, check=DNS_DOMAIN, canonical=str.lower),
+        "value_specs": VALUE_SPECS,
+    }
+
+    def amend(self, draft: Draft) -> None:
+        for name in ("subnet_id", "subnet_ids"):
+            if draft.prior and draft.changes(name) and draft.planned[name] and not draft.replacing:
+                detail = "A subnet is chosen only for a new floating IP. To get another address, use -replace."
+                draft.warnings.append(warning("The floating IP keeps its address", detail, path=(name,)))
+
+    async def post(self, op: Op) -> Data:
+        body = op.create_body() | {"floating_network_id": await network_id(op.api, op["pool"], ("pool",))}
+
+        async def allocate(subnet: str | None) -> Data:
+            wanted = body | ({"subnet_id": subnet} if subnet else {})
+            made = await _once_routed(op, lambda: op.api[FLOATING_IPS].create(wanted))
+            op.values["subnet_id"] = subnet
+            return made
+
+        return await on_first_subnet_with_room(op["subnet_ids"] or [op["subnet_id"]], allocate)
+
+    async def put(self, op: Op, changes: Data) -> Data:
+        return await _associate(op, op["id"], changes)
+
+    async def observe(self, op: Op, body: Data) -> None:
+        await super().observe(op, body)
+        if op.action == "read" and (pool := body.get("floating_network_id")):
+            op["pool"] = (await op.api[NETWORKS].get(pool) or {}).get("name", op["pool"])
+
+
+class FloatingIpAssociation(RestResource):
+    """Its ID is that of the floating IP."""
+
+    noun = "floating IP association"
+    kind = FLOATING_IPS
+    fields = {
+        "region": REGION,
+        "floating_ip": string(REQUIRED | REPLACE | UNSENT, wire="floating_ip_address"),
+        "port_id": string(REQUIRED),
+        "fixed_ip": _FIXED_IP,
+    }
+
+    async def create(self, op: Op) -> None:
+        found = await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"])
+        if not found:
+            detail = f'This project has no floating IP with the address "{op["floating_ip"]}".'
+            raise failure("No such floating IP", detail, path=("floating_ip",))
+        body = await _associate(op, only_one(found, "floating IP")["id"], op.create_body())
+        await self.created(op, body)
+        await self.observe(op, body)
+
+    async def update(self, op: Op) -> None:
+        await self.observe(op, await _associate(op, op["id"], op.update_body()))
+
+    async def delete(self, op: Op) -> None:
+        """An address that has moved to another port is no longer this association's to take away."""
+        body = await op.api[FLOATING_IPS].fetch(op["id"])
+        if body and body.get("port_id") == op["port_id"]:
+            await unless_missing(op.api[FLOATING_IPS].update(op["id"], {"port_id": None}))

@@ -1,0 +1,99 @@
+"""Security groups and their rules."""
+
+import re
+from typing import Any
+
+from berm.provider import checks
+from berm.provider.fields import (
+    DEFAULTED,
+    KEPT,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    Data,
+    Field,
+    boolean,
+    integer,
+    string,
+)
+from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
+from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource, NeutronSearch
+from berm.providers.openstack.rest import address_form
+
+_PROTOCOLS = (
+    *("", "ah", "dccp", "egp", "esp", "gre", "icmp", "igmp", "ipip", "ipv6-encap", "ipv6-frag", "ipv6-icmp"),
+    *("ipv6-nonxt", "ipv6-opts", "ipv6-route", "ospf", "pgm", "rsvp", "sctp", "tcp", "udp", "udplite", "vrrp"),
+)
+_REMOTES = ("remote_group_id", "remote_ip_prefix", "remote_address_group_id")
+# Rules cannot be edited, and Neutron respells some: "icmp" for IPv6, or the range of all ports.
+_FIXED = REPLACE | KEPT
+
+
+def _check_protocol(protocol: str) -> str | None:
+    if protocol in _PROTOCOLS or (re.fullmatch("[0-9]{1,3}", protocol) and int(protocol) < 256):
+        return None
+    return f"must be a number from 0 to 255 or one of {', '.join(_PROTOCOLS[1:])}."
+
+
+def _port(other_end: str) -> Field:
+    return integer(OPTIONAL | _FIXED, required_with=("protocol", other_end), check=checks.between(0, 65535))
+
+
+def _remote(name: str, **options: Any) -> Field:
+    return string(DEFAULTED | _FIXED, conflicts_with=tuple(other for other in _REMOTES if other != name), **options)
+
+
+class SecurityGroup(NeutronResource):
+    noun = "security group"
+    kind = SECURITY_GROUPS
+    timeouts = {"delete": 600}
+    fields = {
+        **NAMED,
+        "name": string(REQUIRED),
+        "description": string(DEFAULTED),
+        "stateful": boolean(DEFAULTED),
+        # It acts only on a new group, so it is no reason to replace an imported one.
+        "delete_default_rules": boolean(OPTIONAL | REPLACE | LOCAL, implied=lambda _: True),
+    }
+
+    async def finish(self, op: Op, body: Data) -> Data:
+        if op["delete_default_rules"]:
+            for rule in body.get("security_group_rules") or ():
+                await op.api[SECURITY_GROUP_RULES].delete(rule["id"])
+        return body
+
+
+class SecurityGroupRule(NeutronResource):
+    noun = "security group rule"
+    kind = SECURITY_GROUP_RULES
+    timeouts = {"delete": 600}
+    fields = {
+        **OWNED,
+        "security_group_id": string(REQUIRED | REPLACE),
+        "description": string(OPTIONAL | REPLACE),
+        "direction": string(REQUIRED | REPLACE, check=checks.one_of("ingress", "egress")),
+        "ethertype": string(REQUIRED | REPLACE, check=checks.one_of("IPv4", "IPv6")),
+        "protocol": string(OPTIONAL | _FIXED, check=_check_protocol),
+        "port_range_min": _port("port_range_max"),
+        "port_range_max": _port("port_range_min"),
+        "remote_group_id": _remote("remote_group_id"),
+        "remote_ip_prefix": _remote("remote_ip_prefix", stored=str.lower, canonical=address_form),
+        "remote_address_group_id": _remote("remote_address_group_id"),
+    }
+
+    # Each change to a rule also writes its group's row, so changes that overlap only make Neutron start over.
+    async def post(self, op: Op) -> Data:
+        async with op.api[self.kind].service.locks[op["security_group_id"]]:
+            return await super().post(op)
+
+    async def delete(self, op: Op) -> None:
+        async with op.api[self.kind].service.locks[op["security_group_id"]]:
+            await super().delete(op)
+
+
+class SecurityGroupSearch(NeutronSearch):
+    noun = "security group"
+    kind = SECURITY_GROUPS
+    fields = {**SEARCHABLE, **OWNED, "secgroup_id": BY_ID, "stateful": boolean(DEFAULTED)}

@@ -1,0 +1,120 @@
+"""The provider's types, and the cloud that each operation runs against."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from berm.addresses import Mode
+from berm.diagnostics import Diagnostic, failure
+from berm.provider.comparison import is_known
+from berm.provider.errors import CallError
+from berm.provider.fields import Data
+from berm.provider.native import NativeProvider
+from berm.provider.resource import Operation
+from berm.providers.openstack import ownership
+from berm.providers.openstack.settings import FIELDS, Settings, resolve
+from berm.values import Object, to_plain
+
+if TYPE_CHECKING:
+    from berm.providers.openstack.cloud import Cloud
+    from berm.providers.openstack.session import Session
+
+_RESOURCES = {
+    "blockstorage_volume_v3": "compute.volumes:Volume",
+    "compute_instance_v2": "compute.servers:Server",
+    "compute_keypair_v2": "compute.keypairs:KeyPair",
+    "compute_servergroup_v2": "compute.server_groups:ServerGroup",
+    "compute_volume_attach_v2": "compute.volume_attachments:VolumeAttachment",
+    "networking_floatingip_associate_v2": "network.floating_ips:FloatingIpAssociation",
+    "networking_floatingip_v2": "network.floating_ips:FloatingIp",
+    "networking_network_v2": "network.networks:Network",
+    "networking_port_v2": "network.ports:Port",
+    "networking_router_interface_v2": "network.routers:RouterInterface",
+    "networking_router_v2": "network.routers:Router",
+    "networking_secgroup_rule_v2": "network.security_groups:SecurityGroupRule",
+    "networking_secgroup_v2": "network.security_groups:SecurityGroup",
+    "networking_subnet_v2": "network.subnets:Subnet",
+}
+_DATA_SOURCES = {
+    "compute_flavor_v2": "compute.flavors:FlavorSearch",
+    "compute_keypair_v2": "compute.keypairs:KeyPairSearch",
+    "images_image_v2": "compute.images:ImageSearch",
+    "networking_network_v2": "network.networks:NetworkSearch",
+    "networking_router_v2": "network.routers:RouterSearch",
+    "networking_secgroup_v2": "network.security_groups:SecurityGroupSearch",
+    "networking_subnet_v2": "network.subnets:SubnetSearch",
+}
+
+
+def _in_full(types: dict[str, str]) -> dict[str, str]:
+    return {f"openstack_{name}": f"{__package__}.{place}" for name, place in types.items()}
+
+
+class OpenStackProvider(NativeProvider["Cloud"]):
+    """When `confined`, it reaches only the cloud that `environment` names, and reads that no sooner than it must."""
+
+    config_fields = FIELDS
+    types: ClassVar[dict[Mode, dict[str, str]]] = {"managed": _in_full(_RESOURCES), "data": _in_full(_DATA_SOURCES)}
+
+    def __init__(self, environment: Mapping[str, str], directory: Path, *, confined: bool = False) -> None:
+        super().__init__({} if confined else environment)
+        self._environment = environment
+        self._directory = directory
+        self._confined = confined
+        self._config: Data = {}
+        self._settings: Settings | None = None
+        self._session: Session | None = None
+
+    async def configure(self, config: Object) -> list[Diagnostic]:
+        await self.close()
+        block = to_plain(config)
+        self._config = {"region": block["region"]} if self._confined else block
+        self._settings = None
+        if is_known(self._config):
+            self._settings = resolve(self._config, self._environment, self._directory)
+            if not self._settings.delayed:
+                try:
+                    await self._open()[1].token()
+                except CallError as problem:
+                    raise failure("Cannot log in to OpenStack", problem.detail) from None
+        return []
+
+    def _open(self) -> tuple[Settings, "Session"]:
+        if self._settings is None:
+            unknown = ", ".join(f'"{name}"' for name, value in self._config.items() if not is_known(value))
+            raise failure(
+                "The OpenStack provider's configuration is not known yet",
+                f"berm must read from the cloud, but these provider arguments are known only after apply: {unknown}. "
+                "It will not try other credentials instead. Apply what they depend on first, with -target.",
+            )
+        if self._session is None:
+            from berm.providers.openstack.session import Session
+
+            self._session = Session.shared(self._settings.access)
+        return self._settings, self._session
+
+    async def connect(self, declaration: Any, op: Operation["Cloud"]) -> "Cloud":
+        from berm.providers.openstack.cloud import Cloud
+
+        settings, session = self._open()
+        identity = (await session.token()).identity
+        ownership.refuse_other_project(op, identity, declaration.noun)
+        if op.prior and op["region"] is not None:
+            # An object stays where it was made, whatever the provider's region is now.
+            region = op["region"] or op.notes.get("region") or settings.region
+        else:
+            region = op.values["region"] = op["region"] or settings.region
+        cloud = op.api = Cloud(session, "" if self._confined else region, identity, self._defaults)
+        if op.action in ("update", "delete") and ownership.may_be_out_of_sight(op, identity):
+            await ownership.require_sight(op, declaration)
+        if not ownership.may_be_out_of_sight(op, identity):
+            ownership.remember(op, identity, region or await cloud.region_of(declaration.kind))
+        return cloud
+
+    async def confirm_gone(self, resource: Any, op: Operation["Cloud"], earlier_notes: Data) -> None:
+        await ownership.confirm_gone(op, resource, earlier_notes)
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.release()

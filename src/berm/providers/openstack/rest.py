@@ -1,0 +1,120 @@
+"""A resource that is one object in a REST collection, and the fields that most of them share."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from typing import ClassVar
+
+from berm.diagnostics import did_you_mean, failure
+from berm.provider import wire
+from berm.provider.errors import CallError
+from berm.provider.fields import (
+    COMPUTED,
+    DEFAULTED,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    UNREAD,
+    WHOLE_BODY,
+    Data,
+    Fields,
+    string,
+    string_map,
+    string_set,
+)
+from berm.provider.resource import Resource, only_one
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.faults import is_in_use
+
+REGION = string(DEFAULTED | REPLACE | LOCAL)
+VALUE_SPECS = string_map(OPTIONAL | REPLACE | UNREAD, wire=WHOLE_BODY, encode=dict)
+# `tags` are the ones that the configuration manages; others may add more.
+TAGS: Fields = {
+    "tags": string_set(OPTIONAL | LOCAL, implied=lambda body: body.get("tags")),
+    "all_tags": string_set(COMPUTED, wire="tags", follows=("tags",)),
+}
+TEN_MINUTES = {"create": 600, "delete": 600}
+
+# How long to wait for something that the same apply is probably making, although the configuration does not say so.
+UNSTATED_DEPENDENCY_SECONDS = 30
+
+
+def address_form(text: str) -> object:
+    """One form for all spellings of an address or a network."""
+    try:
+        return str(ipaddress.ip_interface(text))
+    except ValueError:
+        return text
+
+
+def looks_like_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f-]{36}", text))
+
+
+def wanted_tags(op: Op, present: list[str]) -> list[str]:
+    return sorted(set(present).difference(op.prior.get("tags") or ()).union(op["tags"] or ()))
+
+
+def scheduler_hints(op: Op) -> Data:
+    """Those of all blocks together."""
+    fields = op.fields["scheduler_hints"].fields
+    return {key: hint for block in op["scheduler_hints"] for key, hint in wire.create_body(fields, block).items()}
+
+
+async def id_of(
+    cloud: Cloud, kind: Kind, noun: str, name: str, candidates: list[Data], path: tuple[str | int, ...]
+) -> str:
+    """The ID of the one candidate that has this name."""
+    named = [each for each in candidates if each.get("name") == name]
+    if named:
+        return str(only_one(named, noun, "Give its ID instead of its name, or rename the others.", path)["id"])
+    everything = await cloud[kind].listed()
+    hint = did_you_mean(name, [each["name"] for each in everything if each.get("name")])
+    if same_id := next((each for each in everything if each.get("id") == name), None):
+        instead = f'use "{noun}_id"' if path[-1] == f"{noun}_name" else f'its name is "{same_id.get("name")}"'
+        hint = f" That is an ID; {instead}."
+    raise failure(f"No such {noun}", f'There is no {noun} named "{name}".{hint}', path=path)
+
+
+class RestResource(Resource[Cloud]):
+    kind: ClassVar[Kind]
+
+    async def observe(self, op: Op, body: Data) -> None:
+        op.absorb(body)
+        if "all_tags" in op.fields and "tags" in body:
+            op["tags"] = [tag for tag in op["tags"] or () if tag in op["all_tags"]]
+
+    async def created(self, op: Op, body: Data) -> None:
+        op["id"] = body["id"]
+        await op.record()
+
+    async def read(self, op: Op) -> bool:
+        body = await op.api[self.kind].get(op["id"], op.values.get("name"))
+        if body is None or body.get("status") in ("DELETED", "SOFT_DELETED"):
+            return False
+        await self.observe(op, body)
+        return True
+
+    async def delete(self, op: Op) -> None:
+        """Whatever still uses the object may be on its way out too."""
+        await op.deadline.retrying(lambda: op.api[self.kind].delete(op["id"]), is_in_use)
+
+    async def wait(self, op: Op, pending: Callable[[Data], str | None]) -> Data:
+        return await wait_for(op, self.kind, op["id"], pending, op.values.get("name"))
+
+
+async def wait_for(op: Op, kind: Kind, id: str, pending: Callable[[Data], str | None], name: str | None = None) -> Data:
+    """Polls an object that must go on existing."""
+
+    async def look() -> Data:
+        body = await op.api[kind].fetch(id, name)
+        if body is None:
+            raise CallError(f"The {kind.key} {id} no longer exists: something else deleted it.")
+        return body
+
+    return await op.deadline.until(look, pending)
+
+
+async def current(op: Op, kind: Kind, id: str) -> Data:
+    return await wait_for(op, kind, id, lambda _: None)

@@ -1,0 +1,174 @@
+"""One OpenStack API in one region: its address, its microversions and its paging."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from msgspec import Struct
+
+from berm.provider.batching import Memo
+from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import Data
+from berm.provider.wire import UNREADABLE
+from berm.providers.openstack.faults import refusal
+from berm.values import dump_json
+
+if TYPE_CHECKING:
+    from berm.providers.openstack.session import Session
+
+T = TypeVar("T")
+Version = tuple[int, int]
+Query = Sequence[tuple[str, Any]]
+
+
+class _Api(Struct, frozen=True):
+    root: str  # appended to an endpoint that has no version in it
+    override_keys: tuple[str, ...] = ()
+    version_header: str = ""
+
+
+_APIS = {
+    "compute": _Api("v2.1", version_header="compute"),
+    "block-storage": _Api("v3/{project}", ("volumev3",), "volume"),
+    "network": _Api("v2.0"),
+    "image": _Api("v2"),
+    "identity": _Api("v3"),
+}
+_VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/v\d+(\.\d+)?(?=/|$)")
+
+
+class Service:
+    def __init__(self, session: "Session", type: str, region: str) -> None:
+        self._session = session
+        self._type = type
+        self._api = _APIS[type]
+        self._region = region
+        self._facts: Memo[str, Any] = Memo()
+        self._refused_versions: set[Version] = set()
+        self.collections: dict[Hashable, Any] = {}
+        self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by the ID of the object to change
+
+    async def endpoint(self) -> tuple[str, str]:
+        """The URL, and the region that it is in."""
+        found: tuple[str, str] = await self._facts.get("endpoint", self._find_endpoint)
+        return found
+
+    async def _find_endpoint(self) -> tuple[str, str]:
+        access, token = self._session.access, await self._session.token()
+        url = next(filter(None, map(access.overrides.get, (*self._api.override_keys, self._type))), self._type)
+        region = self._region
+        if "://" not in url:  # a type of service, to look up
+            offered = token.catalog.get_endpoint_data_list(service_type=url, interface=access.interface)
+            here = [each for each in offered if not region or each.region_name == region]
+            if not here:
+                regions = ", ".join(sorted({f'"{each.region_name}"' for each in offered}))
+                advice = f'It has one in {regions}: check "region".' if offered else 'Check "endpoint_type".'
+                place = f' in region "{region}"' if region else ""
+                raise CallError(f'The cloud has no {access.interface} endpoint for "{url}"{place}. {advice}')
+            url, region = str(here[0].catalog_url), here[0].region_name or ""
+        url = url.rstrip("/")
+        if not _VERSIONED.match(url):
+            url = f"{url}/{self._api.root.format(project=token.identity.project)}"
+        return url, region
+
+    async def call(
+        self,
+        method: str,
+        path: Sequence[str],
+        body: Data | None = None,
+        *,
+        query: Query = (),
+        version: Version | None = None,
+        once: bool = False,
+    ) -> Data:
+        """A GET makes do without `version` on a cloud that is too old. A POST is always sent just `once`."""
+        url = "/".join([(await self.endpoint())[0], *map(_escape, path)])
+        if query:
+            url += "?" + urlencode(
+                [(key, str(v).lower() if isinstance(v, bool) else v) for key, v in query], quote_via=quote
+            )
+        headers = {"Accept": "application/json"}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        if version and method != "GET":
+            await self._require(version)
+        pinned = version is not None and version not in self._refused_versions
+        if version and pinned:
+            headers["OpenStack-API-Version"] = f"{self._api.version_header} {_spell(version)}"
+            if self._type == "compute":
+                headers["X-OpenStack-Nova-API-Version"] = _spell(version)
+        payload = None if body is None else dump_json(body)
+        response = await self._session.send(method, url, headers, payload, once or method == "POST")
+        if version and pinned and response.status == 406 and method == "GET":
+            self._refused_versions.add(version)
+            return await self.call(method, path, query=query)
+        if response.status >= 300:
+            raise refusal(response)
+        document = response.json()
+        if (
+            not document
+            and (method == "GET" or "html" in response.headers.get("Content-Type", ""))
+            and response.status == 200
+        ):
+            raise CallError(f"{response.request} answered with something other than JSON: {response.text}")
+        return document
+
+    async def _require(self, version: Version) -> None:
+        """A cloud without microversions would drop what it does not know, and say nothing."""
+        newest = await self._facts.get("version", self._newest_version)
+        if newest is not None and newest < version:
+            raise CallError(
+                f"This needs version {_spell(version)} of the {self._type} API, "
+                f"but the cloud offers only up to {_spell(newest)}."
+            )
+
+    async def _newest_version(self) -> Version | None:
+        """None if the cloud will not tell."""
+        root = _VERSIONED.match((await self.endpoint())[0])
+        assert root
+        document = (await self._session.send("GET", f"{root[0]}/", {"Accept": "application/json"}, None, False)).json()
+        try:
+            about = document.get("version") or document["versions"][0]
+            major, _, minor = (about.get("version") or about["id"]).lstrip("v").partition(".")
+            return int(major), int(minor or 0)
+        except UNREADABLE:
+            return None
+
+    async def pages(
+        self, path: Sequence[str], key: str, query: Query = (), version: Version | None = None
+    ) -> AsyncIterator[list[Data]]:
+        seen = set()
+        while True:
+            document = await self.call("GET", path, query=query, version=version)
+            if not isinstance(document.get(key), list):
+                raise CallError(f'The {self._type} API answered a request for a list without "{key}".')
+            yield [item for item in document[key] if isinstance(item, dict)]
+            links = {link.get("rel"): link.get("href") for link in document.get(f"{key}_links") or ()}
+            following = document.get("next") or links.get("next")
+            if not following or not document[key] or following in seen:
+                return
+            seen.add(following)
+            # Only the marker is taken: behind a proxy, links often name a host that is not the endpoint's.
+            paging = {k: v for k, v in parse_qsl(urlsplit(following).query) if k in ("marker", "limit", "offset")}
+            query = [*((k, v) for k, v in query if k not in paging), *paging.items()]
+
+
+async def unless_missing(call: Awaitable[T]) -> T | None:
+    """The awaited result, or None if the service says that there is no such object."""
+    try:
+        return await call
+    except Refusal as problem:
+        if not problem.missing:
+            raise
+        return None
+
+
+def _spell(version: Version) -> str:
+    return f"{version[0]}.{version[1]}"
+
+
+def _escape(segment: str) -> str:
+    return segment.replace(".", "%2E") if segment in (".", "..") else quote(segment, safe="")
