@@ -180,7 +180,9 @@ def _errors_by_case(events, starts, numbers):
         diagnostic = json.loads(line).get("diagnostic", {}) if line.startswith("{") else {}
         if diagnostic.get("severity") == "error" and "range" in diagnostic:
             place = bisect_right(starts, diagnostic["range"]["start"]["line"]) - 1
-            if 0 <= place < len(numbers):
+            if module := re.match(r"c(\d+)/", diagnostic["range"]["filename"]):  # a case's own module folder
+                errors.setdefault(int(module[1]), []).append(diagnostic["summary"])
+            elif 0 <= place < len(numbers):
                 errors.setdefault(numbers[place], []).append(diagnostic["summary"])
     return errors
 

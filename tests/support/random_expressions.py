@@ -95,3 +95,48 @@ def random_expression(random, kind="any", depth=4, in_loop=False):
         return random_expression(random, hole[1], depth - 1, in_loop or bool(hole[2]))
 
     return re.sub(r"<([a-z]+)(\+?)>", fill, random.choice(_FORMS[kind]))
+
+
+def random_typed_value(random, depth=3):
+    """A type constraint, and a value that mostly fits it."""
+    type = _random_type(random, depth)
+    return _spell_type(random, type), _value_for(random, type, constant=False)
+
+
+def _random_type(random, depth):
+    kind = random.choice(
+        ["string", "number", "bool", "any"] + ["list", "set", "map", "tuple", "object", "object"] * depth
+    )
+    count = {"list": 1, "set": 1, "map": 1, "tuple": 2, "object": 2}.get(kind, 0)
+    return kind, [_random_type(random, depth - 1) for _ in range(count)]
+
+
+def _spell_type(random, type):
+    kind, members = type
+    spelled = [_spell_type(random, member) for member in members]
+    if kind == "object":
+        for index, member in enumerate(members):
+            default = _value_for(random, member, constant=True)
+            spelled[index] = random.choice(["{}", "optional({})", "optional({}, {})"]).format(spelled[index], default)
+        return "object({{ a = {}, b = {} }})".format(*spelled)
+    inside = f"[{', '.join(spelled)}]" if kind == "tuple" else "".join(spelled)
+    return f"{kind}({inside})" if members else kind
+
+
+def _value_for(random, type, constant):
+    kind, members = type
+    if not constant and random.random() < 0.15:
+        return random.choice(["null", "null", "local.unknown", random.choice(_ATOMS["any"])])
+    if kind == "any":
+        return "1" if constant else random.choice(['"a"', "1", "[]", "[1]", "{ a = 1 }", "local.secret"])
+    if not members:
+        return random.choice(_ATOMS[kind][: 3 if constant else None])
+    if kind in ("list", "set", "map"):
+        members = members * random.randrange(3)
+    values = [_value_for(random, member, constant) for member in members]
+    if kind in ("list", "set", "tuple"):
+        return f"[{', '.join(values)}]"
+    pairs = [
+        f"{name} = {value}" for name, value in zip("ab", values, strict=False) if constant or random.random() < 0.8
+    ]
+    return f"{{ {', '.join(pairs)} }}"

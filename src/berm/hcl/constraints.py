@@ -1,27 +1,35 @@
 """Type constraints, such as `list(object({ size = optional(number, 10) }))`."""
 
-from msgspec import Struct
+from contextlib import suppress
+
+from msgspec import Struct, structs
 
 from berm.diagnostics import BermError, did_you_mean, failure
 from berm.hcl.analysis import as_call, as_keyword, as_list, as_pairs
 from berm.hcl.constants import constant
+from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Expression
 from berm.hcl.scanner import is_identifier
 from berm.values import (
     BOOL,
     DYNAMIC,
+    NULL,
     NUMBER,
     STRING,
     CollectionType,
     ConversionError,
     Keyed,
+    List,
+    Map,
     Null,
     Object,
     ObjectType,
     Sequence,
+    Set,
     Tuple,
     TupleType,
     Type,
+    Unknown,
     Value,
     convert,
     list_of,
@@ -30,6 +38,7 @@ from berm.values import (
     object_of,
     quote,
     set_of,
+    settle,
     tuple_of,
     unmark,
 )
@@ -43,35 +52,49 @@ _ARGUMENTS = {
 }
 
 
-class Constraint(Struct, frozen=True):
+class Constraint(Struct):
     type: Type
     defaults: dict[str, Value] = {}
     # Only the members that have defaults somewhere inside. A collection's elements are under None.
     members: dict[str | int | None, "Constraint"] = {}
+    # The latest value and its result: each instance of a module is often given the same big collection.
+    latest: list[Value] = []
 
     def apply(self, value: Value) -> Value:
         """Fills in the defaults of optional attributes, then converts. Raises `ConversionError`."""
-        return convert(self._fill(value), self.type)
+        if not (self.defaults or self.members):
+            return convert(value, self.type)
+        if not (self.latest and self.latest[0] is value):
+            self.latest[:] = value, convert(self._fill(value), self.type)
+        return self.latest[1]
 
     def _fill(self, given: Value) -> Value:
-        if not (self.defaults or self.members):
-            return given
         value, marks = unmark(given)
-        every = self.members.get(None)
+        filled: Value
         if isinstance(value, Keyed):
-            filled = Object(value)
+            present = Object(value)
             for name, default in self.defaults.items():
-                present, present_marks = unmark(value.get(name, Null()))
-                if isinstance(present, Null):
-                    filled[name] = mark(default, present_marks)
-            for name, element in filled.items():
-                if member := every or self.members.get(name):
-                    filled[name] = member._fill(element)
-            return mark(filled, marks)
-        if isinstance(value, Sequence) and value:
-            members = (every or self.members.get(index, ANY) for index in range(len(value)))
-            return mark(Tuple(map(Constraint._fill, members, value)), marks)
-        return given
+                present[name] = _or_default(value.get(name, NULL), default)
+            filled = Object({name: self._fill_member(name, element) for name, element in present.items()})
+        elif isinstance(value, Sequence) and value:
+            filled = Tuple([self._fill_member(index, element) for index, element in enumerate(value)])
+        else:
+            return given
+        if isinstance(value, (List, Set, Map)):
+            with suppress(ConversionError):  # it stays a collection if its elements still share a type
+                filled = convert(filled, _COLLECTIONS[kind_of(value)](DYNAMIC))
+        return mark(filled, marks)
+
+    def _fill_member(self, key: str | int, value: Value) -> Value:
+        member = self.members.get(None) or self.members.get(key)
+        return member._fill(value) if member else value
+
+
+def _or_default(given: Value, default: Value) -> Value:
+    value, marks = unmark(given)
+    if isinstance(value, Unknown) and not isinstance(default, Null):
+        return mark(settle(structs.replace(value, not_null=True)), marks)
+    return default if isinstance(value, Null) else given
 
 
 ANY = Constraint(DYNAMIC)

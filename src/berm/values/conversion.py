@@ -2,6 +2,7 @@
 
 from berm.values.marks import mark
 from berm.values.model import (
+    HAS_MARKS,
     Keyed,
     List,
     Map,
@@ -15,6 +16,7 @@ from berm.values.model import (
     Value,
     is_known,
     is_number,
+    traits,
     type_of,
 )
 from berm.values.numbers import format_number, parse_number
@@ -38,6 +40,9 @@ from berm.values.types import (
     without_optional,
 )
 from berm.values.unification import member_types, mismatch, unify
+
+# Each of N instances may convert the same collection of N elements.
+_WORTH_REMEMBERING = 32
 
 
 class ConversionError(ValueError):
@@ -72,8 +77,17 @@ def convert(value: Value, wanted: Type) -> Value:
         try:
             return mark(convert(value.value, wanted), value.marks)
         except ConversionError as problem:
-            raise ConversionError(problem.reason) from None  # a map's keys are as secret as its values
-    if reason := mismatch(given, wanted):
+            # A map's keys are as secret as its values.
+            raise ConversionError(mismatch(given, wanted, secret=True) or problem.reason) from None
+    if not isinstance(value, (Keyed, Sequence)) or len(value) < _WORTH_REMEMBERING:
+        return _convert(value, given, wanted)
+    if not value.known_conversion or value.known_conversion[0] is not wanted:
+        value.known_conversion = wanted, _convert(value, given, wanted)
+    return value.known_conversion[1]
+
+
+def _convert(value: Value, given: Type, wanted: Type) -> Value:
+    if reason := mismatch(given, wanted, secret=bool(traits(value) & HAS_MARKS)):
         raise ConversionError(reason)
     if isinstance(value, Null):
         return Null(_resolve(given, wanted))
@@ -96,6 +110,11 @@ def _member(value: Value, wanted: Type, step: str | int) -> Value:
         raise problem.under(step) from None
 
 
+def _bare_if_null(value: Value) -> Value:
+    """The peers drop the marks of a null when they rebuild an object, list or set around it."""
+    return value.value if isinstance(value, Marked) and isinstance(value.value, Null) else value
+
+
 def _to_primitive(value: Value, wanted: Type) -> Value:
     if wanted is STRING:
         return format_number(value) if is_number(value) else "true" if value else "false"
@@ -115,7 +134,7 @@ def _to_object(value: Keyed, wanted: ObjectType) -> Value:
     result = Object()
     for name, type in wanted.attributes.items():
         if name in value:
-            result[name] = _member(value[name], type, name)
+            result[name] = _bare_if_null(_member(value[name], type, name))
         elif name in wanted.optional:
             result[name] = Null(without_optional(type))
         else:
@@ -144,7 +163,9 @@ def _to_collection(value: Keyed | Sequence, wanted: CollectionType) -> Value:
         members = [convert(member, element) for member in members]
     if isinstance(value, Keyed):
         return Map(dict(zip(value, members, strict=True)), element)
-    return make_set(members, element) if isinstance(wanted, SetType) else List(members, element)
+    if isinstance(wanted, SetType):
+        return make_set(map(_bare_if_null, members), element)
+    return List(members if isinstance(value, Tuple) else map(_bare_if_null, members), element)
 
 
 def _resolve(given: Type, wanted: Type) -> Type:

@@ -41,6 +41,7 @@ class Sequence(tuple["Value", ...]):
 
     known_type: Type | None = None
     known_traits: int | None = None
+    known_conversion: tuple[Type, "Value"] | None = None
 
 
 class Tuple(Sequence):
@@ -67,6 +68,7 @@ class Keyed(dict[str, "Value"]):
 
     known_type: Type | None = None
     known_traits: int | None = None
+    known_conversion: tuple[Type, "Value"] | None = None
 
 
 class Object(Keyed):

@@ -28,25 +28,26 @@ def member_types(type: Type) -> Collection[Type]:
     return type.attributes.values() if isinstance(type, ObjectType) else ()
 
 
-def mismatch(given: Type, wanted: Type) -> str | None:
-    """Why no value of one type converts to another; None if some do."""
+def mismatch(given: Type, wanted: Type, secret: bool = False) -> str | None:
+    """Why no value of one type converts to another; None if some do. If `secret`, no name in `given` is shown."""
     if given is wanted or DYNAMIC in (given, wanted):
         return None
     if isinstance(given, Primitive) and isinstance(wanted, Primitive) and STRING in (given, wanted):
         return None
     if isinstance(wanted, ObjectType) and isinstance(given, (ObjectType, MapType)):
-        return _object_mismatch(given, wanted)
+        return _object_mismatch(given, wanted, secret)
     if isinstance(wanted, TupleType) and isinstance(given, TupleType):
         if len(given.elements) != len(wanted.elements):
             return f"tuple of {len(wanted.elements)} elements required, but have {len(given.elements)}"
-        return _first_mismatch("element", zip(range(len(given.elements)), given.elements, wanted.elements, strict=True))
+        members = zip(range(len(given.elements)), given.elements, wanted.elements, strict=True)
+        return _first_mismatch("element", members, secret)
     sources = (MapType, ObjectType) if isinstance(wanted, MapType) else (ListType, SetType, TupleType)
     if isinstance(wanted, CollectionType) and isinstance(given, sources):
-        return _collection_mismatch(given, wanted)
+        return _collection_mismatch(given, wanted, secret)
     return f"{str(wanted).replace('dynamic', 'any single type')} required, but have {given}"
 
 
-def _object_mismatch(given: ObjectType | MapType, wanted: ObjectType) -> str | None:
+def _object_mismatch(given: ObjectType | MapType, wanted: ObjectType, secret: bool) -> str | None:
     required = [name for name in wanted.attributes if name not in wanted.optional]
     offered = given.attributes if isinstance(given, ObjectType) else dict.fromkeys(required, given.element)
     missing = [f'"{name}"' for name in required if name not in offered]
@@ -55,12 +56,12 @@ def _object_mismatch(given: ObjectType | MapType, wanted: ObjectType) -> str | N
     if missing:
         return f"attribute {missing[0]} is required"
     pairs = ((name, offered[name], type) for name, type in wanted.attributes.items() if name in offered)
-    return _first_mismatch("attribute", pairs)
+    return _first_mismatch("attribute", pairs, secret)
 
 
-def _collection_mismatch(given: Type, wanted: CollectionType) -> str | None:
+def _collection_mismatch(given: Type, wanted: CollectionType, secret: bool) -> str | None:
     if isinstance(given, CollectionType):
-        reason = mismatch(given.element, wanted.element)
+        reason = mismatch(given.element, wanted.element, secret)
         return reason and f"incorrect {wanted.kind} element type: {reason}"
     members = member_types(given)
     if wanted.element is DYNAMIC and members:
@@ -69,13 +70,16 @@ def _collection_mismatch(given: Type, wanted: CollectionType) -> str | None:
         return f"all {wanted.kind} elements must have the same type" if shared is None or undecided else None
     if not any(mismatch(member, wanted.element) for member in set(members)):
         return None
-    keys: Iterable[str | int] = given.attributes if isinstance(given, ObjectType) else range(len(members))
-    return _first_mismatch("element", ((key, type, wanted.element) for key, type in zip(keys, members, strict=True)))
+    keys: Iterable[str | int] = (
+        given.attributes if isinstance(given, ObjectType) and not secret else range(len(members))
+    )
+    pairs = ((key, type, wanted.element) for key, type in zip(keys, members, strict=True))
+    return _first_mismatch("element", pairs, secret)
 
 
-def _first_mismatch(noun: str, members: Iterable[tuple[str | int, Type, Type]]) -> str | None:
+def _first_mismatch(noun: str, members: Iterable[tuple[str | int, Type, Type]], secret: bool) -> str | None:
     for key, given, wanted in members:
-        if reason := mismatch(given, wanted):
+        if reason := mismatch(given, wanted, secret):
             return f'{noun} "{key}": {reason}' if isinstance(key, str) else f"{noun} {key}: {reason}"
     return None
 
