@@ -101,9 +101,7 @@ class JsonReporter:
         for change in reported_drift(plan):
             data = _change(change)
             self._emit("resource_drift", f"{change.slot.address}: Drift detected ({data['action']})", change=data)
-        for change in plan.changes:
-            if not change.is_empty:
-                self._planned_change(change)
+        self.saved_plan(plan)
         totals = Totals.of_plan(plan)
         self._summary(f"Plan: {totals.planned()}", totals, "plan")
         if plan.outputs:
@@ -114,9 +112,11 @@ class JsonReporter:
                 }
             )
 
-    def _planned_change(self, change: Change) -> None:
-        data = _change(change)
-        self._emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
+    def saved_plan(self, plan: Plan) -> None:
+        for change in plan.changes:
+            if not change.is_empty:
+                data = _change(change)
+                self._emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
 
     def next_step(self, plan: Plan, out: str | None, generated_config: str | None) -> None:
         """A program needs no advice."""

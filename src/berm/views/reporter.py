@@ -33,6 +33,9 @@ class Reporter(Protocol):
 
     def plan(self, plan: Plan) -> None: ...
 
+    def saved_plan(self, plan: Plan) -> None:
+        """Before applying a plan that an earlier run made."""
+
     def next_step(self, plan: Plan, out: str | None, generated_config: str | None) -> None:
         """The footer of `plan`, given the files that it wrote."""
 
@@ -89,8 +92,9 @@ class TextReporter:
         address, paint = event.slot.address, self._style.paint
         if event.stage == "started":
             self.message(paint(f"{address}: Provisioning with '{event.provisioner}'...", "bold"))
-        for line in output_lines(event):
-            self.message(f"{paint(f'{address} ({event.provisioner}):', 'bold')} {printable(line)}")
+        elif event.stage == "output":
+            prefix = paint(f"{address} ({event.provisioner}):", "bold")
+            self.message("\n".join(f"{prefix} {printable(line)}" for line in output_lines(event)))
 
     def diagnostics(self, diagnostics: list[Diagnostic]) -> None:
         if not diagnostics:
@@ -113,6 +117,9 @@ class TextReporter:
         from berm.views.plan_text import format_plan
 
         self._print(format_plan(plan, self._style, show_sensitive=self._show_sensitive))
+
+    def saved_plan(self, plan: Plan) -> None:
+        """The user has read it already."""
 
     def next_step(self, plan: Plan, out: str | None, generated_config: str | None) -> None:
         if self._in_automation or plan.errored or not plan.has_changes:

@@ -31,6 +31,7 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
             plan = session.load_plan(invocation.directory / saved[0])
             if arguments["destroy"] and plan.options.mode != "destroy":
                 raise UsageError(f"{saved[0]} is not a plan to destroy.")
+            reporter.saved_plan(plan)
         else:
             plan = session.plan(plan_options(invocation, mode))
             reporter.plan(plan)
@@ -45,8 +46,9 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
     reporter.diagnostics([diagnostic for diagnostic in result.diagnostics if diagnostic not in said])
     if has_errors(result.diagnostics):
         return 1
-    reporter.applied(result, destroy=not saved and plan.options.mode == "destroy")
-    reporter.outputs(result.state.outputs)
+    reporter.applied(result, destroy=mode == "destroy")
+    if mode != "destroy":
+        reporter.outputs(result.state.outputs)
     return 0
 
 
