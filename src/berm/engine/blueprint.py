@@ -9,12 +9,21 @@ from berm.config.model import Config, Import, LoadedConfig, Module, ProviderChoi
 from berm.diagnostics import BermError, Diagnostic, error, failure
 from berm.engine.bindings import Binder
 from berm.engine.linking import Linker
-from berm.engine.nodes import Binding, ImportNode, ModuleNodes, Node, ProviderNode, ProvisionerBodies, ResourceNode
+from berm.engine.nodes import (
+    Binding,
+    ImportNode,
+    LocalNode,
+    ModuleNodes,
+    Node,
+    ProviderNode,
+    ProvisionerBodies,
+    ResourceNode,
+)
 from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.plan import Change, Schemas
 from berm.engine.runtime import ProviderPool
 from berm.hcl import Body
-from berm.schema import Decoder, check_path
+from berm.schema import Decoder, check_ignored_path
 from berm.state.model import Slot, State
 
 # The peers store every indirect dependency, which is quadratic in a long chain. Past this many, the nearest do.
@@ -101,7 +110,7 @@ class Blueprint:
             await self._bind(node, self._binder.bind(node.module, block.provider))
             node.decoder = Decoder(block.body, node.schema.block)
             for path, range in block.ignore_changes:
-                if problem := check_path(node.schema.block, path):
+                if problem := check_ignored_path(node.schema.block, path):
                     self.diagnostics.append(problem.at(range))
             node.provisioners = self.prepare_provisioners(block.provisioners, block.connection)
 
@@ -203,6 +212,10 @@ def _ancestors(node: Node) -> tuple[str, ...]:
 
 
 def _cycle_error(loop: list[Node]) -> Diagnostic:
+    if len(loop) == 1 and isinstance(loop[0], LocalNode):
+        return error(
+            "Self-referencing local value", f"{loop[0].name} cannot use its own result.", loop[0].needs[loop[0]]
+        )
     lines = []
     places = []
     for node, need in zip(loop, loop[1:] + loop[:1], strict=True):

@@ -151,7 +151,7 @@ class InstancePlanner:
         destroys = change.replaces or (change.action == "delete" and not change.slot.deposed)
         if destroys and node.declaration and node.declaration.prevent_destroy:
             raise failure(
-                "Resource instance cannot be destroyed",
+                "Instance cannot be destroyed",
                 f"Resource instance {change.slot} has prevent_destroy set, but the plan calls for it to be destroyed. "
                 f"To go on, either turn prevent_destroy off or leave it out with -exclude={change.slot}.",
             )

@@ -16,7 +16,7 @@ from berm.engine.nodes import (
     ResourceNode,
     VariableNode,
 )
-from berm.engine.references import find_referent, split_key
+from berm.engine.references import check_supplied, find_referent, split_key
 from berm.hcl import Expression, Traversal
 from berm.schema import check_path
 from berm.values import Path
@@ -96,9 +96,10 @@ class Linker:
         """`supplied` are the names that the block provides, and `itself` whether it may refer to itself."""
         found = []
         for traversal in traversals:
-            if traversal.root in supplied:
-                continue
             try:
+                if traversal.root in supplied:
+                    check_supplied(traversal)
+                    continue
                 need = self._need(node, module or node.module, traversal)
                 if need is node and isinstance(node, ResourceNode) and not itself:
                     detail = f"Configuration for {node.name} may not refer to itself."

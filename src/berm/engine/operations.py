@@ -87,14 +87,15 @@ class OperationGraph:
 
     def _results(self, need: Node, module: ModuleInstance) -> Iterable[Operation]:
         path = need.module.config.path
-        if len(path) <= len(module):
+        if path == module_path(module[: len(path)]):
             return [done] if (done := self._done.get((need, module[: len(path)]))) else []
-        # The outputs of a child module, over all of its instances.
-        if (need, module) not in self._done:
-            join = self._done[need, module] = self._add("join")
-            inner = (self._done.get((need, child)) for child in self._inner_instances[module, path[-1]])
+        # It is in a module that this one, or one around it, calls: all instances of that call count.
+        caller = module[: len(path) - 1]
+        if (need, caller) not in self._done:
+            join = self._done[need, caller] = self._add("join")
+            inner = (self._done.get((need, child)) for child in self._inner_instances[caller, path[-1]])
             join.waits = [operation for operation in inner if operation]
-        return [self._done[need, module]]
+        return [self._done[need, caller]]
 
     def _add_write(self, change: Change) -> None:
         """An instance is created, updated, read or checked once its block's references are ready."""

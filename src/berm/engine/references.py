@@ -27,10 +27,12 @@ _SUPPLIED = {
         'The "self" object can only be used in a resource\'s provisioner, connection and postcondition blocks.',
     ),
 }
-CONSTANTS = {
+_ATTRIBUTES = {
     "path": ("module", "root", "cwd"),
     "terraform": ("workspace", "applying"),
     "tofu": ("workspace", "applying"),
+    "count": ("index",),
+    "each": ("key", "value"),
 }
 _MODES: dict[str, Mode] = {"data": "data", "ephemeral": "ephemeral", "resource": "managed"}
 _KINDS = {"managed": "managed resource", "data": "data resource", "ephemeral": "ephemeral resource"}
@@ -49,14 +51,11 @@ def find_referent(module: ModuleNodes, traversal: Traversal) -> Referent:
         return Referent(_named(module, module.locals, traversal, "local value"), 1)
     if root == "module":
         return Referent(_named(module, module.calls, traversal, "module"), 1)
-    if root in CONSTANTS:
-        name = _name(traversal, 0)
-        if name not in CONSTANTS[root]:
-            known = ", ".join(f"{root}.{attribute}" for attribute in CONSTANTS[root])
-            raise failure(f'Invalid "{root}" attribute', f'There is no "{root}.{name}", only {known}.', traversal.range)
-        return Referent(None, 1)
     if root in _SUPPLIED:
         raise failure(*_SUPPLIED[root], traversal.range)
+    if root in _ATTRIBUTES:
+        check_supplied(traversal)
+        return Referent(None, 1)
     if root in _MODES:
         name, used = _name(traversal, 1), 2
         resource = ResourceName(_MODES[root], _name(traversal, 0), name)
@@ -68,12 +67,20 @@ def find_referent(module: ModuleNodes, traversal: Traversal) -> Referent:
     return Referent(node, used)
 
 
+def check_supplied(traversal: Traversal) -> None:
+    """For a name that stands for no block, such as `each` or `path`."""
+    root = traversal.root
+    if root in _ATTRIBUTES and (name := _name(traversal, 0)) not in _ATTRIBUTES[root]:
+        known = ", ".join(f"{root}.{attribute}" for attribute in _ATTRIBUTES[root])
+        raise failure(f'Invalid "{root}" attribute', f'There is no "{root}.{name}", only {known}.', traversal.range)
+
+
 def _name(traversal: Traversal, position: int) -> str:
     steps = traversal.steps
     if position < len(steps) and steps[position].is_attribute:
         return str(steps[position].key)
     root = traversal.root
-    if root in ("var", "local", "module", *CONSTANTS):
+    if root in ("var", "local", "module", *_ATTRIBUTES):
         detail = f'The "{root}" object cannot be accessed directly. Name one of its attributes, as in {root}.NAME.'
     elif root in _MODES:
         detail = f'"{root}" must be followed by a type and a name, as in {root}.TYPE.NAME.'

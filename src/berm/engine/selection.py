@@ -61,6 +61,7 @@ class Selection:
             wanted = [
                 node for node in wanted if node not in self._whole and (node in self._named or node not in dropped)
             ]
+            wanted = [node for node in wanted if node.ancestors or not isinstance(node, OutputNode)]
         self.nodes = _with_needs(wanted)
         self.resources = {node for node in self.nodes if isinstance(node, ResourceNode)}
 
@@ -95,8 +96,4 @@ class Selection:
 
     def drops_output(self, node: OutputNode | None) -> bool:
         """Whether a root output leaves the state. `node` is None if it is no longer declared."""
-        if not self._targets:
-            return node is None or self._options.mode == "destroy"
-        if node is None or self._options.mode != "destroy":
-            return False
-        return not _with_needs([node]).isdisjoint(self.resources)
+        return not self._targets and (node is None or self._options.mode == "destroy")

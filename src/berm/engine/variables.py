@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from berm.config.model import Variable
-from berm.diagnostics import BermError, Range, failure
+from berm.diagnostics import BermError, Diagnostic, Range, failure, warning
 from berm.engine.nodes import OutputNode, VariableNode
 from berm.engine.scope import ModuleScope
 from berm.values import EPHEMERAL, SENSITIVE, ConversionError, Null, Value, has_mark, mark, unmark
@@ -48,6 +48,15 @@ def variable_value(node: VariableNode, given: Given | None) -> Value:
             raise failure("Variable does not allow ephemeral value", detail, place)
     value = mark(value, SENSITIVE) if variable.sensitive else value
     return mark(value, EPHEMERAL) if variable.ephemeral else value
+
+
+def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
+    variable = node.declaration
+    if isinstance(unmark(given.value)[0], Null):
+        return []
+    detail = f'Variable "{variable.name}" is marked as deprecated with the following message:\n{variable.deprecated}'
+    place = None if variable.sensitive or variable.ephemeral else given.range
+    return [warning("Variable marked as deprecated by the module author", detail, place)]
 
 
 def output_value(node: OutputNode, scope: ModuleScope, stage: str) -> Value:

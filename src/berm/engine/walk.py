@@ -26,7 +26,7 @@ from berm.engine.nodes import (
 from berm.engine.repetition import Expansion, Names, expand, unknown_expansion
 from berm.engine.runtime import Runtime
 from berm.engine.scope import Globals, ModuleScope
-from berm.engine.variables import Given, output_value, variable_value
+from berm.engine.variables import Given, deprecation, output_value, variable_value
 from berm.hcl import Context
 from berm.provider import Provider
 from berm.schema import Decoder, empty_value
@@ -101,6 +101,8 @@ class Walk:
         elif self.stage == "validate":
             given = Given(Unknown())
         scope.values[node] = variable_value(node, given)
+        if node.declaration.deprecated and given and not self.applying and (scope.parent or self.stage != "validate"):
+            self.diagnostics += deprecation(node, given)
         self.check(node, scope, "validation")
 
     def _call(self, node: CallNode, scope: ModuleScope) -> None:
