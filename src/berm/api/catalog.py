@@ -1,14 +1,14 @@
 """The providers and provisioners that a run may use."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
 from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, ProviderSource
-from berm.diagnostics import failure
+from berm.diagnostics import Diagnostic, failure
 from berm.provider import Provider
-from berm.provider.provisioner import Provisioner
+from berm.provider.provisioner import Output, Provisioner
 from berm.state.layout import SANDBOX_FOLDER
 from berm.values import Object
 
@@ -71,8 +71,12 @@ class SkippedProvisioner:
         self.schema = real.schema
         self.connection_schema = real.connection_schema
         self._type = type
+        self._real = real
 
-    async def run(self, config: Object, connection: Object, output: Callable[[str], None]) -> None:
+    def validate(self, config: Object, connection: Object | None) -> list[Diagnostic]:
+        return self._real.validate(config, connection)
+
+    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
         output(f"Skipped in the sandbox. To run it, pass -sandbox-allow={self._type}.")
 
 

@@ -6,6 +6,7 @@ from berm.diagnostics import Diagnostic
 from berm.engine.blueprint import Blueprint
 from berm.engine.imports import import_targets
 from berm.engine.nodes import CallNode, ImportNode, Node, ProviderNode, ResourceNode
+from berm.engine.provisioning import validate_provisioners
 from berm.engine.runtime import Runtime
 from berm.engine.scope import ModuleScope
 from berm.engine.site import evaluate_arguments
@@ -25,7 +26,7 @@ async def validate(blueprint: Blueprint, runtime: Runtime, skip: Container[Node]
                 if node not in skip:
                     await walk.guard(_resource(walk, node, scope), node)
             elif isinstance(node, ProviderNode):
-                if node.declaration and node not in skip:
+                if node.decoder and node not in skip:
                     await walk.guard(_provider(walk, node, scope), node)
             elif isinstance(node, ImportNode):
                 await walk.guard(_import(walk, node), node)
@@ -44,9 +45,7 @@ async def _resource(walk: Walk, node: ResourceNode, scope: ModuleScope) -> None:
     with_self = {**names, "self": Unknown(node.schema.block.type)}
     walk.check(node, scope, "precondition", names)
     walk.check(node, scope, "postcondition", with_self)
-    for provisioner in node.provisioners:
-        for body in (provisioner.body, *provisioner.connections):
-            body.evaluate(Context(scope, with_self))
+    validate_provisioners(walk, node.provisioners, node.address, Context(scope, with_self))
 
 
 async def _provider(walk: Walk, node: ProviderNode, scope: ModuleScope) -> None:

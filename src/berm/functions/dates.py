@@ -102,7 +102,7 @@ def formatdate(pattern: str, timestamp: str) -> Value:
     return _FORMAT_TOKEN.sub(expand, pattern)
 
 
-def _nanoseconds(duration: str) -> int:
+def nanoseconds(duration: str) -> int:
     if re.fullmatch(f"[-+]?(?:0|(?:{_DURATION_PART})+)", duration):
         parts = re.findall(_DURATION_PART, duration)
         total = sum(int(min(Decimal(amount), Decimal(2**64)) * _UNITS[unit]) for amount, unit in parts)
@@ -115,7 +115,7 @@ def _nanoseconds(duration: str) -> int:
 @builtin(STRING, NULLABLE, timestamp=STRING, duration=STRING)
 def timeadd(timestamp: str, duration: str) -> Value:
     start = _parse(timestamp)
-    return str(Moment(start.nanoseconds + _nanoseconds(duration), start.offset))
+    return str(Moment(start.nanoseconds + nanoseconds(duration), start.offset))
 
 
 @builtin(NUMBER, timestamp_a=STRING, timestamp_b=STRING)

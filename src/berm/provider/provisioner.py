@@ -3,13 +3,21 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from berm.diagnostics import Diagnostic
 from berm.schema import BlockSchema
 from berm.values import Object
 
+Output = Callable[[str], None]  # takes one line at a time
+
 
 class Provisioner(Protocol):
+    """Values come unmarked. `connection` is None if neither the provisioner nor its resource has that block."""
+
     schema: BlockSchema
     connection_schema: BlockSchema
 
-    async def run(self, config: Object, connection: Object, output: Callable[[str], None]) -> None:
-        """Raises `BermError`. The values are known and unmarked; `output` takes one line at a time."""
+    def validate(self, config: Object, connection: Object | None) -> list[Diagnostic]:
+        """The values may be unknown. Called again before each run."""
+
+    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
+        """Raises `BermError`, and may be cancelled. The values are known."""

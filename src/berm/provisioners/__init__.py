@@ -7,8 +7,13 @@ from berm.diagnostics import did_you_mean, failure
 from berm.provider.provisioner import Provisioner
 from berm.provisioners.base import Local
 from berm.provisioners.local_exec import LocalExec
+from berm.provisioners.remote import File, RemoteExec
 
-_PROVISIONERS: dict[str, Callable[[Local], Provisioner]] = {"local-exec": LocalExec}
+_PROVISIONERS: dict[str, Callable[[Local], Provisioner]] = {
+    "file": File,
+    "local-exec": LocalExec,
+    "remote-exec": RemoteExec,
+}
 
 
 def create_provisioner(type: str, directory: Path, environment: Mapping[str, str]) -> Provisioner:

@@ -23,7 +23,7 @@ class Local(Struct, frozen=True):
         return self.directory / text
 
 
-def arguments(required: str = "", **types: Type) -> BlockSchema:
+def arguments(required: str, /, **types: Type) -> BlockSchema:
     return BlockSchema(
         {name: AttributeSchema(type, name == required, name != required) for name, type in types.items()}
     )
@@ -41,9 +41,14 @@ _TEXTS = (
     *("type", "timeout", "script_path", "target_platform", "agent_identity", "cacert"),
     *("proxy_scheme", "proxy_host", "proxy_user_name", "proxy_user_password"),
 )
+# Nothing is required, since a provisioner's block may only add to its resource's.
 CONNECTION = arguments(
-    "host",
+    "",
     **dict.fromkeys(_TEXTS, STRING),
     **dict.fromkeys(("port", "bastion_port", "proxy_port"), NUMBER),
     **dict.fromkeys(("agent", "https", "insecure", "use_ntlm"), BOOL),
 )
+
+
+class RemoteError(Exception):
+    """A failure on the way to a host or on it, in words for the user."""

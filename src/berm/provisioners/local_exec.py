@@ -4,11 +4,12 @@ import asyncio
 import os
 import shutil
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
 from berm.diagnostics import Diagnostic, error, failure
+from berm.provider.provisioner import Output
 from berm.provisioners.base import CONNECTION, Local, arguments, given
 from berm.provisioners.output import relay
 from berm.values import BOOL, STRING, Null, Object, list_of, map_of, quote
@@ -34,7 +35,7 @@ class LocalExec:
             return [error("Invalid local-exec provisioner command", detail, path=("command",))]
         return []
 
-    async def run(self, config: Object, connection: Object | None, output: Callable[[str], None]) -> None:
+    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
         values = given(config)
         interpreter = [word for word in values.get("interpreter") or ("/bin/sh", "-c") if word is not None]
         words = [*interpreter, values["command"]]
@@ -68,7 +69,7 @@ class LocalExec:
 
 
 async def _execute(
-    program: str, words: list[str], directory: Path, environment: Mapping[str, str], output: Callable[[str], None]
+    program: str, words: list[str], directory: Path, environment: Mapping[str, str], output: Output
 ) -> tuple[int, str]:
     """Ends once the command has exited and whatever it left running has closed its output too."""
     # With asyncio's own pipe, waiting for a killed command would also wait for its children.

@@ -5,6 +5,8 @@ import codecs
 import re
 from collections.abc import Awaitable, Callable
 
+from berm.provider.provisioner import Output
+
 _CHUNK = 1 << 16
 _TAIL = 8192
 # An unfinished line is shown after this many seconds of silence: it may be a prompt that the command is stuck at.
@@ -12,7 +14,7 @@ _PATIENCE = 1.0
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-async def relay(read: Callable[[int], Awaitable[bytes]], output: Callable[[str], None]) -> str:
+async def relay(read: Callable[[int], Awaitable[bytes]], output: Output) -> str:
     """Reads to the end. Returns the last of the output, for an error message."""
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     unfinished: list[str] = []
