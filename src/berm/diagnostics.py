@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -52,6 +52,13 @@ class Range(Struct, frozen=True, gc=False):
         return f"{self.source.filename}:{line},{column}-{end}"
 
 
+class Difference(Struct, frozen=True, eq=False):
+    """The two values, with their marks, that a failed `==` compared."""
+
+    left: Any
+    right: Any
+
+
 class Diagnostic(Struct, frozen=True):
     severity: Literal["error", "warning"]
     summary: str
@@ -62,6 +69,8 @@ class Diagnostic(Struct, frozen=True):
     address: str = ""
     # What the failing expression referred to, such as ("var.size", 'is "big"'). Never a sensitive value.
     values: tuple[tuple[str, str], ...] = ()
+    difference: Difference | None = None
+    checked: str = ""  # the variable, output, resource instance or check block whose condition does not hold
 
     def at(self, range: Range | None, address: str = "") -> "Diagnostic":
         """Adds a place and an address where this message has none."""

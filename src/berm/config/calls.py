@@ -32,11 +32,11 @@ def read_call(reader: Reader, block: Block) -> ModuleCall | None:
         arguments=arguments,
         repetition=read_repetition(reader, content, enabled),
         depends_on=read_depends_on(reader, content),
-        providers=_read_providers(reader, given["providers"]) if "providers" in given else {},
+        providers=read_passed_providers(reader, given["providers"]) if "providers" in given else {},
     )
 
 
-def _read_providers(reader: Reader, expression: Expression) -> dict[ProviderName, ProviderChoice]:
+def read_passed_providers(reader: Reader, expression: Expression) -> dict[ProviderName, ProviderChoice]:
     pairs = as_pairs(expression)
     if pairs is None:
         reader.error("Invalid expression", '"providers" must be a map, written out in braces.', expression.range)

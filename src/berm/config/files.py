@@ -10,6 +10,7 @@ from berm.diagnostics import Source, failure
 from berm.hcl import Body, parse_file, read_source
 
 _CONFIGURATION = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.DOTALL)
+_TEST = re.compile(r"([^.].*)\.(tf|tofu)(test\.(?:hcl|json))", re.DOTALL)
 _OVERRIDE = re.compile(r"(^|[/_])override\.(tf|tofu)(\.json)?$")
 _LINK = ".link"  # a snapshot's record of where a symbolic link to a folder led
 
@@ -40,9 +41,17 @@ class Files:
             self._saved_folders.setdefault(folder or ".", []).append(name)
 
     def configuration_files(self, folder: str) -> list[str]:
+        return self._matching(folder, _CONFIGURATION)
+
+    def test_files(self, test_directory: str) -> list[str]:
+        """Those beside the root module and those in the test folder, if there is one, in name order."""
+        folders = {".", join(".", test_directory)} if self.exists(test_directory) else {"."}
+        return sorted(name for folder in folders for name in self._matching(folder, _TEST))
+
+    def _matching(self, folder: str, pattern: re.Pattern[str]) -> list[str]:
         """In name order. Hidden files are left out, and so is `x.tf` where there is an `x.tofu`."""
         names = set(self._list(folder))
-        matches = filter(None, map(_CONFIGURATION.fullmatch, sorted(names)))
+        matches = filter(None, map(pattern.fullmatch, sorted(names)))
         return [
             join(folder, match[0])
             for match in matches

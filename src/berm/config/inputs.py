@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from berm.config.files import parse
+from berm.config.files import join, parse
 from berm.config.model import Module, Variable
 from berm.config.reader import Reader
 from berm.diagnostics import BermError, Diagnostic, Range, Source, did_you_mean, error, failure, raise_errors, warning
@@ -122,6 +122,12 @@ def gather_inputs(
             inputs |= _read_file(directory, argument) if kind == "var-file" else _read_argument(argument)
     raise_errors(reader.diagnostics)
     return inputs
+
+
+def folder_inputs(directory: Path, folder: str) -> dict[str, Input]:
+    """What the automatic files of another folder set, as those beside the tests do. Raises `BermError`."""
+    names = _automatic_files(directory / folder) if (directory / folder).is_dir() else []
+    return {name: given for file in names for name, given in _read_file(directory, join(folder, file)).items()}
 
 
 def _automatic_files(directory: Path) -> list[str]:

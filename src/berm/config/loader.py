@@ -29,10 +29,14 @@ def load_config(
     start: str = ".",
     data_dir: str = ".terraform",
     workspace: str = "default",
+    installed_as: ModulePath = (),
 ) -> LoadedConfig:
-    """Raises `BermError` with every problem. With `sources`, a saved plan's snapshot, no file is read."""
+    """Raises `BermError` with every problem. With `sources`, a saved plan's snapshot, no file is read.
+
+    `installed_as` comes before the paths of this tree's modules in the list of downloaded ones.
+    """
     files = Files(directory, sources)
-    loader = _Loader(files, ModuleFinder(files, data_dir))
+    loader = _Loader(files, ModuleFinder(files, data_dir, installed_as))
     folder = loader.folder(join(".", start))
     root = loader.visit(_Visit(folder, EarlyEvaluator(folder.module, directory, root_variables, workspace)))
     return LoadedConfig(root, files.used, loader.conclude())

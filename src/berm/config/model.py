@@ -76,6 +76,7 @@ class ProviderBlock(Struct, kw_only=True):
     body: Body  # without the meta-arguments
     version: str = ""
     for_each: Expression | None = None
+    mocked: bool = False  # by a test: the provider is then never configured
 
 
 class ProviderRequirement(Struct, kw_only=True):

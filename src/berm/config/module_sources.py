@@ -31,8 +31,9 @@ class _Manifest(msgspec.Struct, rename="pascal"):
 
 
 class ModuleFinder:
-    def __init__(self, files: Files, data_dir: str) -> None:
+    def __init__(self, files: Files, data_dir: str, prefix: ModulePath = ()) -> None:
         self._files = files
+        self._prefix = prefix
         self._manifest = join(data_dir, "modules/modules.json")
         self._local: dict[tuple[str, str], str] = {}
 
@@ -51,7 +52,7 @@ class ModuleFinder:
                 f'A source is a registry address, a URL, or a folder that starts with ./ or ../, as in "./{source}".'
             )
             raise failure("Invalid module source address", detail, range)
-        installed = self._installed.get(".".join(path))
+        installed = self._installed.get(".".join(self._prefix + path))
         if installed is None or not self._files.has_folder(installed.dir):
             raise _needs_download("Module not installed", "This module has not been downloaded.", call)
         if _essence(installed.source) != _essence(source):

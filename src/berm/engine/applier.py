@@ -32,16 +32,16 @@ class Applier:
         stage: Stage = "apply" if plan.options.mode == "normal" else "observe"
         self._plan = plan
         self._ledger = ledger
-        self._walk = Walk(blueprint, runtime, stage, variables, plan.timestamp, applying=True)
+        self.walk = Walk(blueprint, runtime, stage, variables, plan.timestamp, applying=True)
         self._selection = Selection(blueprint, plan.options, plan.prior_state)
         self._result = Applied(state=ledger.state)
-        self._maker = ChangeMaker(self._walk, ledger, self._result)
+        self._maker = ChangeMaker(self.walk, plan.changes, ledger, self._result)
         self._changes = {change.slot: change for change in plan.changes}
-        self._scopes: dict[ModuleInstance, ModuleScope] = {(): self._walk.root}
+        self._scopes: dict[ModuleInstance, ModuleScope] = {(): self.walk.root}
         self._limits: dict[object, asyncio.Semaphore] = {}
 
     async def run(self) -> Applied:
-        plan, walk, state = self._plan, self._walk, self._ledger.state
+        plan, walk, state = self._plan, self.walk, self._ledger.state
         operations = OperationGraph(plan, walk.blueprint, self._selection).operations
         self._adopt_prior_state()
         for change in plan.changes:
@@ -80,7 +80,7 @@ class Applier:
         old.update(new)
 
     def _perform(self, operation: Operation) -> Outcome:
-        node, change, walk = operation.node, operation.change, self._walk
+        node, change, walk = operation.node, operation.change, self.walk
         assert node
         if change:
             assert isinstance(node, ResourceNode)
@@ -102,7 +102,7 @@ class Applier:
 
     async def _open(self, node: ResourceNode, scope: ModuleScope) -> None:
         """Gives each instance the value that the plan has for it, until its own operation has a better one."""
-        walk = self._walk
+        walk = self.walk
         expansion = walk.expand(node, scope)
         for key, names in expansion.instances.items() if expansion.known else ():
             slot = Slot(InstanceAddress(scope.address, node.resource, key))
@@ -118,12 +118,12 @@ class Applier:
 
     async def _make(self, operation: Operation, node: ResourceNode, change: Change) -> bool:
         async with self._limit(node, change):
-            if self._walk.runtime.stopping:
+            if self.walk.runtime.stopping:
                 return False
-            return await self._walk.guard(self._carry_out(operation, node, change), node, change.slot)
+            return await self.walk.guard(self._carry_out(operation, node, change), node, change.slot)
 
     def _limit(self, node: ResourceNode, change: Change) -> asyncio.Semaphore:
-        runtime = self._walk.runtime
+        runtime = self.walk.runtime
         key: object = change.provider
         if runtime.parallelism:
             key, size = None, runtime.parallelism
@@ -142,7 +142,7 @@ class Applier:
             scope, key = self._scopes[operation.module], change.slot.address.key
             if key not in scope.expansions[node].instances:
                 raise _changed_since_plan(str(change.slot))
-            site = Site(self._walk, node, scope, key, scope.expansions[node].instances[key])
+            site = Site(self.walk, node, scope, key, scope.expansions[node].instances[key])
             if operation.kind == "write":
                 await self._maker.write(site, change)
             elif operation.kind == "read":

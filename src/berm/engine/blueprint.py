@@ -19,7 +19,7 @@ from berm.engine.nodes import (
     ProvisionerBodies,
     ResourceNode,
 )
-from berm.engine.ordering import find_cycle, sort_graph
+from berm.engine.ordering import find_cycle, reachable, sort_graph
 from berm.engine.plan import Change, Schemas
 from berm.engine.runtime import ProviderPool
 from berm.hcl import Body
@@ -133,7 +133,8 @@ class Blueprint:
         with self._checking(node):
             schema = await self._providers.unconfigured(node.source).config_schema()
             self.schemas.providers[node.source] = schema
-            node.decoder = Decoder(node.declaration.body, schema) if node.declaration else None
+            if node.declaration and not node.declaration.mocked:
+                node.decoder = Decoder(node.declaration.body, schema)
 
     async def _prepare_import(self, node: ImportNode, generating: bool) -> None:
         block = node.declaration
@@ -176,14 +177,16 @@ class Blueprint:
             self.diagnostics.append(_cycle_error(loop))
         for node in self.nodes:
             node.ancestors = _ancestors(node)
-        late: set[Node] = set()  # create_before_destroy spreads to all that a resource depends on
-        for node in reversed(self.nodes):
-            if isinstance(node, ResourceNode):
-                node.create_before_destroy = node in late or bool(
-                    node.declaration and node.declaration.create_before_destroy
-                )
-            if node in late or (isinstance(node, ResourceNode) and node.create_before_destroy):
-                late.update(node.needs)
+        declared = (
+            node for node in self.resources.values() if node.declaration and node.declaration.create_before_destroy
+        )
+        for early in creating_first(declared):
+            early.create_before_destroy = True
+
+
+def creating_first(nodes: Iterable[Node]) -> set[ResourceNode]:
+    """`create_before_destroy` spreads to all that a resource depends on."""
+    return {node for node in reachable(nodes, lambda node: node.needs) if isinstance(node, ResourceNode)}
 
 
 def missing_import_target(address: str, can_generate: bool) -> BermError:

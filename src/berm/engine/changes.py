@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import structs
 
 from berm.diagnostics import BermError, failure
+from berm.engine.blueprint import creating_first
 from berm.engine.conditions import as_warnings
 from berm.engine.events import Activity
 from berm.engine.nodes import ProvisionerBodies, ResourceNode
@@ -20,7 +21,7 @@ from berm.engine.walk import Walk, bare
 from berm.hcl import Context
 from berm.provider import ApplyRequest, Instance
 from berm.schema import result_problems
-from berm.state.model import Edits, Slot, State
+from berm.state.model import Edits, Slot, State, StoredObject
 from berm.values import is_known
 
 
@@ -37,11 +38,19 @@ class Ledger(Protocol):
 
 
 class ChangeMaker:
-    def __init__(self, walk: Walk, ledger: Ledger, result: Applied) -> None:
+    def __init__(self, walk: Walk, changes: list[Change], ledger: Ledger, result: Applied) -> None:
         self._walk = walk
         self._ledger = ledger
         self._result = result
         self._removals = Removals(walk.blueprint.config.root)
+        # As in the peers, an object that is written takes the flag only from what is written with it.
+        written = {
+            walk.blueprint.node_of(change.slot.address) for change in changes if change.action in ("create", "update")
+        }
+        self._creating_first = creating_first(
+            [node for node in written if node.declaration and node.declaration.create_before_destroy]
+            + [walk.blueprint.node_of(change.slot.address) for change in changes if change.action == "create-delete"]
+        )
         self._deposed: dict[Slot, Slot] = {}  # where the old object of each create-first replacement went
 
     async def read(self, site: Site) -> None:
@@ -50,7 +59,7 @@ class ChangeMaker:
         except BermError as problem:
             if not site.block.check:
                 raise
-            self._walk.diagnostics += as_warnings(problem.diagnostics)
+            self._walk.diagnostics += as_warnings(problem.diagnostics, site.check_block)
             return
         self._ledger.edit({site.slot: known.stored})
         site.publish(known.value)
@@ -67,7 +76,7 @@ class ChangeMaker:
             raise site.provider_fault("inconsistent final plan", problems)
         if prior and proposal.action == "no-op":
             template = structs.replace(
-                site.template(),
+                self._template(site),
                 identity=prior.stored.identity,
                 identity_schema_version=prior.stored.identity_schema_version,
             )
@@ -83,6 +92,9 @@ class ChangeMaker:
         site.publish(known.value)
         site.check("postcondition", known.value)
 
+    def _template(self, site: Site) -> StoredObject:
+        return structs.replace(site.template(), create_before_destroy=site.node in self._creating_first)
+
     def _prior(self, change: Change, slot: Slot) -> Known:
         stored = self._ledger.state.objects[slot]
         return Known(stored, Instance(bare(change.before), stored.private), change.before)
@@ -90,7 +102,7 @@ class ChangeMaker:
     async def _send(self, site: Site, arguments: Arguments, proposal: Proposal, prior: Known | None) -> Known:
         ledger, slot, schema = self._ledger, site.slot, site.node.schema
         activity: Activity = "update" if prior else "create"
-        template = site.template()
+        template = self._template(site)
         # Until its create has finished, provisioners included, an object is tainted. A half-updated one may still
         # hold the old secrets and rely on the old dependencies.
         unfinished = prior.stored if prior else structs.replace(template, tainted=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import structs
 
 from berm.config.model import Condition
-from berm.diagnostics import BermError, Diagnostic, failure, warning
+from berm.diagnostics import BermError, Diagnostic, error, failure, warning
 from berm.engine.nodes import CheckNode, Node, OutputNode, ResourceNode, VariableNode
 from berm.hcl import Context, Expression, referenced_values
 from berm.state.model import CheckedObject, CheckResult, CheckStatus
@@ -70,7 +70,7 @@ class Checks:
         diagnostics: list[Diagnostic] = []
         for rule in self._rules[node].get(phase, ()):
             try:
-                holds, message = _judge(rule, context)
+                holds, message = judge(rule, context)
             except BermError as problem:
                 statuses.append("error")
                 diagnostics += problem.diagnostics
@@ -78,10 +78,11 @@ class Checks:
             statuses.append("unknown" if holds is None else "pass" if holds else "fail")
             if holds is False:
                 messages.append(message)
-                diagnostics.append(_about(rule, context, Diagnostic("error", _summary(node, phase), message)))
+                diagnostics.append(about(rule, context, error(_summary(node, phase), message), address))
             elif holds is None and warn_unknown:
                 detail = "The condition cannot be evaluated yet. It is checked when this plan is applied."
-                diagnostics.append(_about(rule, context, warning("Check block assertion known after apply", detail)))
+                unknown = warning("Check block assertion known after apply", detail)
+                diagnostics.append(about(rule, context, unknown, address))
         self.expect(node, [address])
         self._outcomes[node][address][phase] = _worst(statuses), messages
         return diagnostics
@@ -102,17 +103,21 @@ class Checks:
         return sorted(results, key=lambda result: result.config_addr)
 
 
-def as_warnings(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return [structs.replace(diagnostic, severity="warning") for diagnostic in diagnostics]
+def as_warnings(diagnostics: Iterable[Diagnostic], checked: str = "") -> list[Diagnostic]:
+    """`checked` is the check block that answers for the errors among them."""
+    return [
+        structs.replace(each, severity="warning", checked=checked or each.checked) if each.severity == "error" else each
+        for each in diagnostics
+    ]
 
 
-def _about(rule: Condition, context: Context, diagnostic: Diagnostic) -> Diagnostic:
-    return structs.replace(
-        diagnostic, range=rule.condition.range, values=tuple(sorted(set(referenced_values(rule.condition, context))))
-    )
+def about(rule: Condition, context: Context, diagnostic: Diagnostic, checked: str = "") -> Diagnostic:
+    values = tuple(sorted(set(referenced_values(rule.condition, context))))
+    return structs.replace(diagnostic, range=rule.condition.range, values=values, checked=checked)
 
 
-def _judge(rule: Condition, context: Context) -> tuple[bool | None, str]:
+def judge(rule: Condition, context: Context) -> tuple[bool | None, str]:
+    """Whether the condition holds, or None if that is not known yet, and its message."""
     holds, _ = _typed(rule.condition, context, BOOL, "Invalid condition result")
     if isinstance(holds, Unknown):
         return None, ""

@@ -1,7 +1,5 @@
 """Decides what happens to one object."""
 
-from msgspec import structs
-
 from berm.addresses import InstanceAddress
 from berm.diagnostics import BermError, failure, warning
 from berm.engine.conditions import as_warnings
@@ -37,6 +35,7 @@ class InstancePlanner:
             await self._plan_data(site)
             return
         prior = imported or await self._refresher.current(site.node, site.slot, site.provider_address, site.provider)
+        prior = prior and self._refresher.align(site.node, site.slot, prior)
         if self._walk.stage == "plan":
             await self._plan_managed(site, prior, imported is not None)
         elif prior:
@@ -64,9 +63,8 @@ class InstancePlanner:
         elif prior and action == "no-op":
             if set(unmark_paths(prior.value)[1]) != set(unmark_paths(proposal.after)[1]):
                 action = "update"  # only of what is sensitive; apply calls no provider for it
-            elif prior.stored.dependencies != node.dependencies:
-                stored = structs.replace(prior.stored, dependencies=node.dependencies)
-                self._refresher.keep(slot, structs.replace(prior, stored=stored))
+            else:
+                self._refresher.align(node, slot, prior, unchanged=True)
         change = Change(
             slot=slot,
             provider=site.provider_address,
@@ -99,7 +97,8 @@ class InstancePlanner:
         except BermError as problem:
             if not site.block.check:
                 raise
-            self._walk.diagnostics += as_warnings(problem.diagnostics)  # a check block never stops a run
+            # A check block never stops a run.
+            self._walk.diagnostics += as_warnings(problem.diagnostics, site.check_block)
 
     async def _read_or_defer(self, site: Site) -> None:
         node = site.node
@@ -130,6 +129,8 @@ class InstancePlanner:
         known = await self._refresher.current(node, slot, address, provider)
         if known is None or self._options.mode == "refresh-only":
             return
+        if self._options.mode == "destroy" and node.declaration and not slot.deposed:
+            self._refresher.align(node, slot, known)
         removed = self.removals.find(slot.address) if node.declaration is None else None
         forget = removed is not None and not removed[0].destroy
         if forget:

@@ -36,7 +36,7 @@ Job = Coroutine[Any, Any, bool]
 
 async def make_plan(
     config: LoadedConfig, state: State, variables: Mapping[str, Given], options: PlanOptions, runtime: Runtime
-) -> tuple[Plan, Blueprint]:
+) -> tuple[Plan, Walk]:
     """Raises if the configuration is invalid. After any later error, the plan is returned with `errored` set."""
     moves = Moves(config.root)
     moved = state.copy() if has_errors(moves.diagnostics) else moves.apply(state)
@@ -44,7 +44,8 @@ async def make_plan(
     found = blueprint.diagnostics + moves.diagnostics
     if has_errors(found):
         raise BermError(*found, *await validate(blueprint, runtime))
-    return await Planner(blueprint, moved, moves, variables, options, runtime).run(found), blueprint
+    planner = Planner(blueprint, moved, moves, variables, options, runtime)
+    return await planner.run(found), planner.walk
 
 
 async def _all(jobs: list[Job]) -> bool:
@@ -66,16 +67,16 @@ class Planner:
         self._moves = moves
         self._variables = variables
         self._options = options
-        self._walk = Walk(
+        self.walk = Walk(
             blueprint, runtime, "plan" if options.mode == "normal" else "observe", variables, self._timestamp
         )
         self._selection = Selection(blueprint, options, state)
-        self._refresher = Refresher(self._walk, state, moves.origins, options.refresh)
-        self._instances = InstancePlanner(self._walk, options, self._refresher, moves.origins)
+        self._refresher = Refresher(self.walk, state, moves.origins, options.refresh)
+        self._instances = InstancePlanner(self.walk, options, self._refresher, moves.origins)
         self._evaluated: set[Node] = set()  # blocks whose bodies the walk has seen
 
     async def run(self, diagnostics: list[Diagnostic]) -> Plan:
-        walk, blueprint, state = self._walk, self._blueprint, self._refresher.state
+        walk, blueprint, state = self.walk, self._blueprint, self._refresher.state
         await run_graph(self._operations(), self._perform, lambda: walk.runtime.stopping)
         for block in self._refresher.slots.keys() - blueprint.resources.keys():  # data sources that are gone
             state.edit(dict.fromkeys(self._refresher.slots[block]))
@@ -126,7 +127,7 @@ class Planner:
         return operations
 
     def _perform(self, operation: Operation) -> Outcome:
-        node, walk = operation.node, self._walk
+        node, walk = operation.node, self.walk
         assert node
         if operation.kind == "evaluate":
             self._instances.changes.visit(node)
@@ -150,7 +151,7 @@ class Planner:
         ]
 
     def _refresh(self, node: ResourceNode) -> list[Job]:
-        walk, slots = self._walk, self._covered_slots(node)
+        walk, slots = self.walk, self._covered_slots(node)
         if node.resource.mode != "managed":
             return []
         if self._options.mode == "destroy":
@@ -163,7 +164,7 @@ class Planner:
 
     async def _note_imports(self, node: ImportNode) -> None:
         imports = self._instances.imports
-        for address, id in import_targets(self._walk, node):
+        for address, id in import_targets(self.walk, node):
             if address in imports:
                 raise BermError(
                     error(f'Duplicate import configuration for "{address}"', "Each resource can be imported once.")
@@ -171,7 +172,7 @@ class Planner:
             imports[address] = id
 
     def _plan_block(self, node: ResourceNode) -> list[Job]:
-        walk = self._walk
+        walk = self.walk
         scopes = {scope.address: scope for scope in walk.scopes[node.module]}
         expansions = {scope: walk.expand(node, scope) for scope in scopes.values()}
         unclaimed = dict.fromkeys(self._covered_slots(node))
@@ -204,16 +205,16 @@ class Planner:
     async def _plan_instance(self, node: ResourceNode, scope: ModuleScope, slot: Slot, names: Names) -> None:
         key = slot.address.key
         if self._selection.covers(node, slot.address) or self._options.mode == "destroy":
-            if self._walk.stage == "plan" or node.resource.mode == "data":
+            if self.walk.stage == "plan" or node.resource.mode == "data":
                 self._evaluated.add(node)
-            await self._instances.plan(Site(self._walk, node, scope, key, names))
+            await self._instances.plan(Site(self.walk, node, scope, key, names))
         elif stored := self._refresher.state.objects.get(slot):
-            provider = self._walk.runtime.providers.unconfigured(node.binding.node.source)
+            provider = self.walk.runtime.providers.unconfigured(node.binding.node.source)
             scope.set_instance(node, key, (await recall(slot, stored, node.schema, provider)).value)
 
     async def _validate_the_rest(self) -> list[Diagnostic]:
         """A block with no instances, or one behind a failure, still gets the checks of `validate`."""
-        walk = self._walk
+        walk = self.walk
         seen = {node for node in self._evaluated if not (isinstance(node, ResourceNode) and node.provisioners)}
         rest = (
             node
@@ -232,8 +233,8 @@ class Planner:
     def _afterthoughts(self) -> Iterator[Diagnostic]:
         options, blueprint = self._options, self._blueprint
         yield from self._instances.removals.still_declared()
-        yield from self._moves.still_declared(self._walk)
-        if not has_errors(self._walk.diagnostics):
+        yield from self._moves.still_declared(self.walk)
+        if not has_errors(self.walk.diagnostics):
             for address in self._instances.imports:
                 if self._selection.covers(blueprint.node_of(address), address):
                     yield from missing_import_target(str(address), can_generate=False).diagnostics
@@ -272,6 +273,6 @@ class Planner:
         found = [
             (InstanceAddress(scope.address, node.resource, key), path)
             for node, key, path in reads
-            for scope in self._walk.scopes[node.module]
+            for scope in self.walk.scopes[node.module]
         ]
         return sorted(found, key=lambda item: (item[0].order(), str(item[1])))

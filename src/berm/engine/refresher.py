@@ -46,15 +46,20 @@ class Refresher:
                     return None
                 instance = reply.instance
         template = structs.replace(before.stored, provider=address)
-        if node.declaration:
-            # Until it is updated, the object may rely on what it depended on before, and on what it does now.
-            merged = template.dependencies
-            if merged != node.dependencies and not slot.deposed:
-                merged = tuple(sorted({*merged, *node.dependencies}))
-            template = structs.replace(template, dependencies=merged, create_before_destroy=node.create_before_destroy)
         known = remember(instance, node.schema, stored_marks(before.stored), template)
         self._note_drift(slot, address, before, known)
         self.keep(slot, known)
+        return known
+
+    def align(self, node: ResourceNode, slot: Slot, known: Known, unchanged: bool = False) -> Known:
+        """For an object that the configuration still has. Until it is updated, it may rely on old dependencies too."""
+        stored, wanted = known.stored, node.dependencies
+        if not unchanged and stored.dependencies != wanted:
+            wanted = tuple(sorted({*stored.dependencies, *wanted}))
+        if (stored.dependencies, stored.create_before_destroy) != (wanted, node.create_before_destroy):
+            stored = structs.replace(stored, dependencies=wanted, create_before_destroy=node.create_before_destroy)
+            known = structs.replace(known, stored=stored)
+            self.keep(slot, known)
         return known
 
     def keep(self, slot: Slot, known: Known | None) -> None:

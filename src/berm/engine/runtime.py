@@ -1,5 +1,6 @@
 """What surrounds a run: the working directory, the providers, and whoever is watching."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from berm.addresses import Mode, ProviderAddress, ProviderSource
 from berm.diagnostics import Diagnostic, did_you_mean, failure, raise_errors
 from berm.engine.events import Listener
+from berm.engine.nodes import ResourceNode
 from berm.provider import Provider
 from berm.provider.provisioner import Provisioner
 from berm.schema import Schema
@@ -82,4 +84,6 @@ class Runtime(Struct, kw_only=True):
     providers: ProviderPool
     listener: Listener
     parallelism: int | None = None  # None leaves it to each provider
+    # Under test, picks what serves a resource block in place of its provider.
+    stand_in: Callable[[ResourceNode, ProviderAddress, Provider], Provider] | None = None
     stopping: bool = False  # once set, nothing new starts

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 from msgspec import Struct, structs
 
-from berm.addresses import InstanceAddress, InstanceKey
+from berm.addresses import InstanceAddress, InstanceKey, in_module
 from berm.config.model import Resource
 from berm.diagnostics import BermError, error, failure
 from berm.engine.conditions import Phase
@@ -82,6 +82,11 @@ class Site:
     def block(self) -> Resource:
         assert self.node.declaration
         return self.node.declaration
+
+    @property
+    def check_block(self) -> str:
+        """The address of the one that holds this data source."""
+        return in_module(self.scope.address, f"check.{self.block.check}")
 
     def calling(self) -> AbstractContextManager[Warn]:
         return self.walk.calling(self.node.decoder, self.node.range, self.slot)

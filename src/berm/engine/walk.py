@@ -167,9 +167,12 @@ class Walk:
         source = self.blueprint.stored_source(node.source)
         for key, config in self.provider_configs(node, scope):
             address = ProviderAddress(source, node.local_name.alias, node.module.config.path, key)
-            with self.calling(node.decoder, node.range, address) as warn:
-                provider, warnings = await self.runtime.providers.configure(address, config)
-                warn(warnings)
+            if node.declaration and node.declaration.mocked:
+                provider = self.runtime.providers.unconfigured(node.source)
+            else:
+                with self.calling(node.decoder, node.range, address) as warn:
+                    provider, warnings = await self.runtime.providers.configure(address, config)
+                    warn(warnings)
             self._providers[node, key] = address, provider
 
     def provider(self, node: ResourceNode, scope: ModuleScope, names: Names) -> tuple[ProviderAddress, Provider]:
@@ -196,7 +199,8 @@ class Walk:
     def provider_instance(self, node: ResourceNode, key: InstanceKey) -> tuple[ProviderAddress, Provider]:
         block = node.binding.node
         if found := self._providers.get((block, key)) or self._providers.get((block, None)):
-            return found
+            stand_in = self.runtime.stand_in
+            return (found[0], stand_in(node, *found)) if stand_in else found
         raise failure(
             "Provider instance not present",
             f'{node.address} needs the instance "{key}" of {block.address}, which its for_each does not have. '

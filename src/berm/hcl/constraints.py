@@ -65,10 +65,11 @@ class Constraint(Struct):
         if not (self.defaults or self.members):
             return convert(value, self.type)
         if not (self.latest and self.latest[0] is value):
-            self.latest[:] = value, convert(self._fill(value), self.type)
+            self.latest[:] = value, convert(self.fill(value), self.type)
         return self.latest[1]
 
-    def _fill(self, given: Value) -> Value:
+    def fill(self, given: Value) -> Value:
+        """Only fills in the defaults."""
         value, marks = unmark(given)
         filled: Value
         if isinstance(value, Keyed):
@@ -87,7 +88,7 @@ class Constraint(Struct):
 
     def _fill_member(self, key: str | int, value: Value) -> Value:
         member = self.members.get(None) or self.members.get(key)
-        return member._fill(value) if member else value
+        return member.fill(value) if member else value
 
 
 def _or_default(given: Value, default: Value) -> Value:

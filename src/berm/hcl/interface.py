@@ -18,7 +18,7 @@ class Step(Struct, frozen=True, gc=False):
     range: Range
 
 
-class Traversal(Struct, frozen=True):
+class Traversal(Struct, frozen=True, gc=False):
     """A name and the constant steps after it, such as `var.zones[0].name`."""
 
     root: str
@@ -77,7 +77,8 @@ class Context(Struct):
     secret: bool = False
 
 
-class Expression(Struct):
+# Syntax trees have no cycles, and the collector's passes over them would double the time to parse.
+class Expression(Struct, gc=False):
     range: Range
 
     def evaluate(self, context: Context) -> Value:
@@ -96,13 +97,13 @@ class Expression(Struct):
         return self
 
 
-class Attribute(Struct):
+class Attribute(Struct, gc=False):
     name: str
     expression: Expression
     name_range: Range
 
 
-class Block(Struct):
+class Block(Struct, gc=False):
     type: str
     labels: tuple[str, ...]
     body: "Body"

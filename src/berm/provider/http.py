@@ -1,6 +1,7 @@
 """An HTTP client that bounds the requests in flight, repeats only what is safe to, and explains its failures."""
 
 import asyncio
+import logging
 import os
 import random
 import re
@@ -20,6 +21,8 @@ from berm.provider.transport import Transport
 from berm.version import __version__
 
 USER_AGENT = f"berm/{__version__}"
+
+_log = logging.getLogger(__name__)
 
 _IN_FLIGHT = 16
 _RETRIES = 4
@@ -146,6 +149,7 @@ class HttpClient:
             return Response(request, reply.status, reply.reason or "", reply.headers, await reply.read(), uncertain)
 
     def _log(self, line: str) -> None:
+        _log.debug("%s", line)
         if self._transport.log:
             print(f"[DEBUG] {line}", file=sys.stderr)
 

@@ -47,8 +47,8 @@ class _Describer:
         """Lists those that start in this module, rather than coming from its caller."""
         module, available = config.module, dict(passed)
         address = format_module(unkeyed(config.path))
-        for name in _provider_names(config):
-            source, block = provider_source(module, name.name), module.providers.get(name)
+        for name, source in _provider_names(config).items():
+            block = module.providers.get(name)
             if not block and name in passed:
                 continue
             if not block and not name.alias and name in inherited and inherited[name][1] == source:
@@ -60,7 +60,7 @@ class _Describer:
                 name=name.name,
                 full_name=str(source),
                 alias=block and name.alias,
-                version_constraint=_version_constraint(config, source),
+                version_constraint=(block or name.name in module.requirements) and _version_constraint(config, source),
                 module_address=address,
                 expressions=block and _expressions(block.body, self._schemas.providers.get(source)),
             )
@@ -98,14 +98,16 @@ class _Describer:
         }
 
 
-def _provider_names(config: Config) -> Iterable[ProviderName]:
+def _provider_names(config: Config) -> dict[ProviderName, ProviderSource]:
     module = config.module
     names = [*module.providers]
     for name, requirement in module.requirements.items():
         names += [ProviderName(name, alias) for alias in ("", *requirement.aliases)]
     names += [ProviderName(resource.provider.provider.name) for resource in module.resources.values()]
     names += [ProviderName(name.name) for name in module.providers]
-    return dict.fromkeys(names)
+    sources = {name: provider_source(module, name.name) for name in names}
+    # The peers also list each provider under its type, whatever its local name.
+    return {ProviderName(source.type): source for source in sources.values()} | sources
 
 
 def _version_constraint(config: Config, source: ProviderSource) -> str:

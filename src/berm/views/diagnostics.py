@@ -7,6 +7,7 @@ from berm.diagnostics import Diagnostic, Range, Source, has_errors
 from berm.views.snippet import snippet_of
 from berm.views.style import Style, one_line, printable
 
+_KEPT_AT_EACH_END = 300
 # Each of these says something of its own, although they share a summary.
 _NEVER_CONSOLIDATED = frozenset({"Check block assertion failed", "Check block assertion known after apply"})
 
@@ -89,14 +90,21 @@ def _full(group: list[Diagnostic], style: Style) -> str:
 def _excerpt(diagnostic: Diagnostic, range: Range, style: Style) -> Iterator[str]:
     snippet = snippet_of(range)
     yield f"  {_place(range)}{f', in {one_line(snippet.block)}' if snippet.block else ''}:"
-    marked = "\n".join(style.paint(line, "underline") for line in printable(snippet.marked).split("\n"))
-    code = printable(snippet.before) + marked + printable(snippet.after)
+    marked = "\n".join(style.paint(_abridged(line), "underline") for line in snippet.marked.split("\n"))
+    code = _abridged(snippet.before) + marked + _abridged(snippet.after)
     for number, line in enumerate(code.split("\n"), snippet.first_line):
         yield f"{number:4}: {line}"
     if diagnostic.values:
         yield "    " + style.paint("├" + "─" * 16, "gray")
     for name, statement in sorted(diagnostic.values):
         yield f"    {style.paint('│', 'gray')} {style.paint(one_line(name), 'bold')} {one_line(statement)}"
+
+
+def _abridged(code: str) -> str:
+    """A generated file may be one line of megabytes."""
+    return printable(
+        code if len(code) <= 2 * _KEPT_AT_EACH_END else f"{code[:_KEPT_AT_EACH_END]}…{code[-_KEPT_AT_EACH_END:]}"
+    )
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:

@@ -15,7 +15,7 @@ Outline = Iterator[tuple[int, str]]
 # The parser cannot serve here, because many diagnostics are about files that it refuses.
 _CODE = r'(?:#|//).*|/\*(?s:.*?)(?:\*/|\Z)|<<-?(?P<heredoc>[\w-]+)\r?\n|[{}"]'
 _TEMPLATE = r'\\.|\$\$\{|%%\{|[$%]\{|["\n]'
-_LONGEST_PATH = 500  # so that absurd nesting costs no more than its length
+_LONGEST_NAME = 500  # so that an absurd file costs no more than its length
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _LABEL = rf"{_STRING}|[\w-]+"
 _HEADER = rf"\ufeff?\s*([\w-]+)\b((?:\s*{_STRING}|\s+[\w-]+)*)\s*"
@@ -40,14 +40,18 @@ def snippet_of(range: Range) -> Snippet:
     line_end = text.find("\n", end - 1)
     code = text[line_start : None if line_end < 0 else line_end].removesuffix("\r")
     parts = code[: start - line_start], code[start - line_start : end - line_start], code[end - line_start :]
-    offsets, names = _outline(source)
+    offsets, names = _outline(source, 1 << start.bit_length())
     block = names[bisect_right(offsets, start - 1) - 1]
     return Snippet(block, source.position(start)[0], *(part.replace("\r\n", "\n") for part in parts))
 
 
-@lru_cache(maxsize=8)
-def _outline(source: Source) -> tuple[list[int], list[str]]:
-    entries = [(-1, ""), *(_json_paths if source.filename.endswith(".json") else _top_blocks)(source.text)]
+@lru_cache(maxsize=32)
+def _outline(source: Source, reach: int) -> tuple[list[int], list[str]]:
+    """Reads only the start of the file. Reaches are powers of two, so that many diagnostics share a few readings."""
+    entries = [
+        (-1, ""),
+        *(_json_paths if source.filename.endswith(".json") else _top_blocks)(source.text[: reach + _LONGEST_NAME]),
+    ]
     return [offset for offset, _ in entries], [name for _, name in entries]
 
 
@@ -71,7 +75,8 @@ def _top_blocks(text: str) -> Outline:
 
 
 def _header(text: str, brace: int) -> Outline:
-    if header := re.compile(_HEADER).fullmatch(text, text.rfind("\n", 0, brace) + 1, brace):
+    earliest = max(brace - _LONGEST_NAME, 0)
+    if header := re.compile(_HEADER).fullmatch(text, max(text.rfind("\n", earliest, brace) + 1, earliest), brace):
         labels = [label if label.startswith('"') else f'"{label}"' for label in re.findall(_LABEL, header[2])]
         yield header.start(1), " ".join([header[1], *labels])
 
@@ -85,7 +90,7 @@ def _json_paths(text: str) -> Outline:
         token, index = match[0], indices[-1]
         if token in "{[":
             step = f"[{index}]" if index is not None else f".{last_string}" if len(paths) > 1 else ""
-            paths.append((paths[-1] + step).removeprefix(".")[:_LONGEST_PATH])
+            paths.append((paths[-1] + step).removeprefix(".")[:_LONGEST_NAME])
             indices.append(0 if token == "[" else None)
             yield match.start(), paths[-1]
         elif token in "}]" and len(paths) > 1:

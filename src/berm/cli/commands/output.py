@@ -40,8 +40,9 @@ def _show_one(invocation: Invocation, name: str, outputs: dict[str, StoredOutput
         invocation.print(str(convert(value, STRING)), end="")
     else:
         from berm.functions.display import format_value
+        from berm.views.style import printable
 
-        invocation.print(format_value(value))
+        invocation.print(printable(format_value(value)))
 
 
 COMMAND = Command(

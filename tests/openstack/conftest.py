@@ -1,0 +1,110 @@
+"""The provider's tests run on the sandbox, or with BERM_TEST_CLOUD=real on the cloud that the OS_* variables name.
+
+BERM_TEST_IMAGE, BERM_TEST_FLAVOR, BERM_TEST_BIGGER_FLAVOR and BERM_TEST_EXTERNAL_NETWORK name what they use there.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from berm.sandbox import Sandbox
+from tests.support.clouds import PROVIDER, Client, stack_variables, unique_name
+from tests.support.project import Project
+from tests.support.proxy import Proxy
+
+REAL = os.environ.get("BERM_TEST_CLOUD") == "real"
+STACKS = Path(__file__).parent / "stacks"
+
+
+@pytest.fixture(scope="session")
+def sandbox(tmp_path_factory):
+    """Tests that put a server in the way use it even when the others run on a real cloud."""
+    with Sandbox(tmp_path_factory.mktemp("sandbox")) as running:
+        yield running
+
+
+def client_for(environment):
+    client = Client(environment)
+    with client.cleanup:
+        yield client
+
+
+@pytest.fixture
+def member(request):
+    if REAL:
+        yield from client_for({name: value for name, value in os.environ.items() if name.startswith("OS_")})
+    else:
+        yield from client_for(request.getfixturevalue("sandbox").environment())
+
+
+@pytest.fixture
+def users(request):
+    """The variables of a member and of an administrator of one cloud."""
+    if REAL:
+        return request.getfixturevalue("lab")
+    return {user: request.getfixturevalue("sandbox").environment(user) for user in ("demo", "admin")}
+
+
+@pytest.fixture
+def admin(users):
+    yield from client_for(users["admin"])
+
+
+@pytest.fixture
+def stranger(request, admin):
+    """The variables of a member of another project in the administrator's cloud."""
+    if not REAL:
+        return request.getfixturevalue("sandbox").environment("other")
+    name = unique_name()
+    project = admin.make("identity/projects", {"project": {"name": name}})
+    user = admin.make("identity/users", {"user": {"name": name, "password": name}})
+    (role,) = admin.get("identity/roles?name=member")["roles"]
+    admin.call("PUT", f"identity/projects/{project['id']}/users/{user['id']}/roles/{role['id']}")
+    return admin.environment | {"OS_USERNAME": name, "OS_PASSWORD": name, "OS_PROJECT_NAME": name}
+
+
+@pytest.fixture
+def prefix():
+    return unique_name()
+
+
+@pytest.fixture
+def start(tmp_path, prefix, member, admin_cleanup_order):
+    """Makes a project from text or a file in stacks/, and destroys whatever it has left when the test ends."""
+    projects = []
+
+    def start(configuration, environment=None, **variables):
+        project = Project(tmp_path / f"project{len(projects)}", environment or member.environment)
+        variables = stack_variables(prefix) | variables
+        declarations = "".join(f'variable "{name}" {{}}\n' for name in variables)
+        project.write(f'{PROVIDER}{declarations}variable "edited" {{ default = false }}\n', "setup.tf")
+        project.write(json.dumps(variables), "terraform.tfvars.json")
+        project.write((STACKS / configuration).read_text() if configuration.endswith(".tf") else configuration)
+        projects.append(Project(project.directory, project.environment))
+        return project
+
+    yield start
+    for project in projects:
+        if project.state_path.exists() and any(each["mode"] == "managed" for each in project.state()["resources"]):
+            project.destroy()
+
+
+@pytest.fixture
+def admin_cleanup_order(request):
+    """What an administrator prepared must outlast the project that uses it."""
+    if "admin" in request.fixturenames:
+        request.getfixturevalue("admin")
+
+
+@pytest.fixture
+def proxy():
+    with Proxy() as running:
+        yield running
+
+
+@pytest.fixture
+def watched(proxy, start, sandbox):
+    """Like `start`, but on the sandbox and through the proxy."""
+    return lambda text, **variables: start(text, sandbox.environment() | {"HTTP_PROXY": proxy.url}, **variables)

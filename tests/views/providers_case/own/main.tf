@@ -1,0 +1,7 @@
+provider "random" {}
+
+resource "random_pet" "a" {}
+
+output "name" {
+  value = null
+}
