@@ -17,6 +17,7 @@ from berm.engine.planner import make_plan
 from berm.engine.runtime import ProviderPool, Runtime
 from berm.engine.validator import validate
 from berm.engine.variables import Given
+from berm.engine.walk import Walk
 from berm.state.document import format_state
 from berm.state.files import replace_file, reporting
 from berm.state.local import LocalState
@@ -114,10 +115,10 @@ class Session:
             )
         variables, warnings = self.variables(config.root.module)
         store = self.store(config.root.module)
-        plan, blueprint = self.run(make_plan(config, store.state, variables, options, self.runtime))
+        plan, walk = self.run(make_plan(config, store.state, variables, options, self.runtime))
         plan.base, plan.sandbox, plan.workspace = store.digest, self.workspace.sandbox, self.runtime.workspace
         plan.diagnostics[:0] = warnings
-        self._blueprints.append((plan, blueprint))
+        self._blueprints.append((plan, walk.blueprint))
         return plan
 
     def load_plan(self, path: Path) -> Plan:
@@ -159,8 +160,6 @@ class Session:
 
     def apply(self, plan: Plan) -> Applied:
         """Failures are returned among the result's diagnostics, with the state saved."""
-        from berm.engine.applier import Applier
-
         self._check_world(plan)
         if plan.errored:
             raise failure(
@@ -175,15 +174,23 @@ class Session:
         if store.digest != plan.base:
             raise failure("Saved plan is stale", "The state has changed since this plan was made. Make a new plan.")
         blueprint = self.blueprint(plan)
-        store = self.destination(store)
+        return self.carry_out(plan, blueprint, variables, self.destination(store))[0]
+
+    def carry_out(
+        self, plan: Plan, blueprint: Blueprint, variables: Mapping[str, Given], store: LocalState
+    ) -> tuple[Applied, Walk]:
+        """Applies a plan that is known to fit the store. The walk holds the values that resulted."""
+        from berm.engine.applier import Applier
+
         self._applying = True
         try:
-            result = self._runner.run(Applier(plan, blueprint, variables, store, self.runtime).run())
+            applier = Applier(plan, blueprint, variables, store, self.runtime)
+            result = self._runner.run(applier.run())
         finally:
             unsaved = self._save(store)
             self._applying = False
         result.diagnostics += unsaved
-        return result
+        return result, applier.walk
 
     def destination(self, store: LocalState) -> LocalState:
         """With `-state-out`, work goes on in a copy of the state."""
