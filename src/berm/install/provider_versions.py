@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from berm.config.versions import Bound, Version, parse_version, parse_version_constraint
 
-_RELEASE = re.compile(
-    r"[0-9]{1,18}\.[0-9]{1,18}\.[0-9]{1,18}(-[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?(\+[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?"
-)
+_LABEL = r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*"
+_RELEASE = re.compile(rf"[0-9]{{1,18}}(\.[0-9]{{1,18}}){{2}}(-{_LABEL})?(\+{_LABEL})?")
 _OPERATOR_ORDER = (">", ">=", "", "~>", "<=", "<", "!=")
 
 
