@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, ProviderSource
+from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, Mode, ProviderSource
 from berm.diagnostics import Diagnostic, failure
 from berm.provider import Provider
 from berm.provider.provisioner import Output, Provisioner
@@ -28,6 +28,24 @@ def identify(source: ProviderSource) -> ProviderSource:
     ):
         return OPENSTACK
     return ProviderSource(DEFAULT_REGISTRY, source.namespace, source.type)
+
+
+def needs_plugin(
+    source: ProviderSource, used_types: Collection[tuple[Mode, str]], environment: Mapping[str, str]
+) -> bool:
+    """Whether `init` must install this provider."""
+    if not _is_native(source, environment):
+        return True
+    if source == BUILTIN_PROVIDER:
+        return False
+    from berm.providers.openstack import OpenStackProvider
+
+    return any(type not in OpenStackProvider.types.get(mode, ()) for mode, type in used_types)
+
+
+def _is_native(source: ProviderSource, environment: Mapping[str, str]) -> bool:
+    declined = environment.get("BERM_USE_PLUGINS", "").replace(",", " ").split()
+    return source == BUILTIN_PROVIDER or (identify(source) == OPENSTACK and source.type not in declined)
 
 
 def require_native(source: ProviderSource) -> None:
