@@ -77,13 +77,13 @@ def to_stored(value: Value, type: Type) -> Any:
         actual = type_of(value)
         return to_plain(value) if actual is DYNAMIC else {"value": to_plain(value), "type": type_to_json(actual)}
     if isinstance(value, Keyed):
-        return {key: to_stored(value[key], _member_type(type, key)) for key in sorted(value)}
+        return {key: to_stored(value[key], member_type(type, key)) for key in sorted(value)}
     if isinstance(value, Sequence):
-        return [to_stored(element, _member_type(type, index)) for index, element in enumerate(value)]
+        return [to_stored(element, member_type(type, index)) for index, element in enumerate(value)]
     return to_plain(value)
 
 
-def _member_type(type: Type, step: str | int) -> Type:
+def member_type(type: Type, step: str | int) -> Type:
     if isinstance(type, ObjectType):
         return type.attributes[str(step)]
     if isinstance(type, TupleType):
