@@ -20,11 +20,13 @@ from berm.engine.plan import Plan, PlanOptions
 from berm.engine.refresher import Refresher
 from berm.engine.removals import deletion_reason
 from berm.engine.repetition import Names
+from berm.engine.review import review_plan
 from berm.engine.runtime import Runtime
 from berm.engine.scheduler import Operation, Outcome, run_graph
 from berm.engine.scope import ModuleScope
 from berm.engine.selection import Selection
 from berm.engine.site import Site
+from berm.engine.tentative import settle_cycles
 from berm.engine.validator import validate
 from berm.engine.variables import Given
 from berm.engine.walk import Walk
@@ -80,8 +82,7 @@ class Planner:
         await run_graph(self._operations(), self._perform, lambda: walk.runtime.stopping)
         for block in self._refresher.slots.keys() - blueprint.resources.keys():  # data sources that are gone
             state.edit(dict.fromkeys(self._refresher.slots[block]))
-        diagnostics = [*diagnostics, *walk.diagnostics, *self._afterthoughts(), *await self._validate_the_rest()]
-        errored = has_errors(diagnostics)
+        later = [*self._afterthoughts(), *await self._validate_the_rest()]
         plan = Plan(
             options=self._options,
             config=blueprint.config,
@@ -98,9 +99,13 @@ class Planner:
                 block: (node.binding.node.module.config.path, str(node.binding.node.local_name))
                 for block, node in blueprint.resources.items()
             },
-            diagnostics=diagnostics,
-            errored=errored,
         )
+        # What a failed plan lacks would make its review raise false alarms.
+        if not has_errors(walk.diagnostics + later) and not walk.runtime.stopping:
+            settle_cycles(plan, blueprint, self._selection)
+            await review_plan(plan, walk, self._instances.configs)
+        plan.diagnostics = [*diagnostics, *walk.diagnostics, *later]
+        plan.errored = has_errors(plan.diagnostics)
         plan.relevant = self._relevant(plan)
         return plan
 

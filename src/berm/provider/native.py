@@ -52,12 +52,12 @@ class NativeProvider(Generic[Api]):
         self._defaults = defaults
         self._loaded: dict[tuple[Mode, str], _Type] = {}
 
-    async def connect(self, declaration: Any, op: Operation[Api]) -> Api:
-        """The API that holds this object."""
+    async def connect(self, declaration: Any, op: Operation[Api]) -> None:
+        """Sets `op.api` to the API that holds this object."""
         raise NotImplementedError
 
-    async def confirm_gone(self, resource: Any, op: Operation[Api], earlier_notes: Data) -> None:
-        """Raises if there is reason to think that the object is only out of these credentials' sight."""
+    async def witness(self, resource: Any, op: Operation[Api], exists: bool) -> None:
+        """Follows each read. Raises if a missing object may only be out of these credentials' sight."""
 
     def _type(self, mode: Mode, name: str) -> _Type:
         if (mode, name) not in self._loaded:
@@ -105,8 +105,7 @@ class NativeProvider(Generic[Api]):
         op.importing = op.notes.pop("importing", False)
         async with self._connected(resource, op):
             exists = await resource.read(op)
-            if not exists and not op.importing:
-                await self.confirm_gone(resource, op, _notes(current))
+            await self.witness(resource, op, exists)
         return kind.reply(op, current.private, exists)
 
     async def read_data(self, type: str, config: Object) -> Reply:
@@ -152,7 +151,7 @@ class NativeProvider(Generic[Api]):
     @asynccontextmanager
     async def _connected(self, declaration: Declaration, op: Operation[Api]) -> AsyncIterator[None]:
         try:
-            op.api = await self.connect(declaration, op)
+            await self.connect(declaration, op)
             yield
         except CallError as problem:
             raise failure(f"Cannot {op.action} the {declaration.noun}", redact(problem.detail, op.secrets)) from None

@@ -29,6 +29,8 @@ class Kind(Struct, frozen=True):
     detail: bool = False  # whether the full list is under /detail
     version: Version | None = None  # for reads
     name_is_regex: bool = False  # whether the list's name filter is a regular expression
+    per_user: bool = False  # whether it belongs to a user, not to a project
+    history: tuple[str, Version] | None = None  # a path under each object that outlasts it
 
 
 class Collection:

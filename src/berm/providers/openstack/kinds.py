@@ -11,9 +11,17 @@ SECURITY_GROUP_RULES = Kind("network", "security-group-rules", "security_group_r
 FLOATING_IPS = Kind("network", "floatingips", "floatingip")
 
 # 2.26 shows tags. From 2.47 a server no longer shows its flavor's ID.
-SERVERS = Kind("compute", "servers", "server", detail=True, version=(2, 26), name_is_regex=True)
+SERVERS = Kind(
+    "compute",
+    "servers",
+    "server",
+    detail=True,
+    version=(2, 26),
+    name_is_regex=True,
+    history=("os-instance-actions", (2, 21)),
+)
 FLAVORS = Kind("compute", "flavors", "flavor", detail=True, version=(2, 61))
-KEY_PAIRS = Kind("compute", "os-keypairs", "keypair")
+KEY_PAIRS = Kind("compute", "os-keypairs", "keypair", per_user=True)
 SERVER_GROUPS = Kind("compute", "os-server-groups", "server_group", version=(2, 64))
 VOLUMES = Kind("block-storage", "volumes", "volume", detail=True)
 IMAGES = Kind("image", "images", "", list_key="images")

@@ -10,8 +10,8 @@ from berm.provider.comparison import is_known
 from berm.provider.errors import CallError
 from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
-from berm.provider.resource import Operation
-from berm.providers.openstack import ownership
+from berm.provider.resource import Operation, Resource
+from berm.providers.openstack.ownership import Ownership
 from berm.providers.openstack.settings import FIELDS, Settings, resolve
 from berm.values import Object, to_plain
 
@@ -64,6 +64,7 @@ class OpenStackProvider(NativeProvider["Cloud"]):
         self._config: Data = {}
         self._settings: Settings | None = None
         self._session: Session | None = None
+        self._ownership = Ownership()
 
     async def configure(self, config: Object) -> list[Diagnostic]:
         await self.close()
@@ -93,26 +94,25 @@ class OpenStackProvider(NativeProvider["Cloud"]):
             self._session = Session.shared(self._settings.access)
         return self._settings, self._session
 
-    async def connect(self, declaration: Any, op: Operation["Cloud"]) -> "Cloud":
+    async def connect(self, declaration: Any, op: Operation["Cloud"]) -> None:
         from berm.providers.openstack.cloud import Cloud
 
         settings, session = self._open()
         identity = (await session.token()).identity
-        ownership.refuse_other_project(op, identity, declaration.noun)
         if op.prior and op["region"] is not None:
             # An object stays where it was made, whatever the provider's region is now.
             region = op["region"] or op.notes.get("region") or settings.region
         else:
             region = op.values["region"] = op["region"] or settings.region
-        cloud = op.api = Cloud(session, "" if self._confined else region, identity, self._defaults)
-        if op.action in ("update", "delete") and ownership.may_be_out_of_sight(op, identity):
-            await ownership.require_sight(op, declaration)
-        if not ownership.may_be_out_of_sight(op, identity):
-            ownership.remember(op, identity, region or await cloud.region_of(declaration.kind))
-        return cloud
+        op.api = Cloud(session, "" if self._confined else region, identity, self._defaults)
+        if isinstance(declaration, Resource):
+            await self._ownership.admit(op, declaration)
 
-    async def confirm_gone(self, resource: Any, op: Operation["Cloud"], earlier_notes: Data) -> None:
-        await ownership.confirm_gone(op, resource, earlier_notes)
+    async def witness(self, resource: Any, op: Operation["Cloud"], exists: bool) -> None:
+        await self._ownership.witness(op, resource, exists)
+
+    async def review(self) -> list[Diagnostic]:
+        return self._ownership.verdict()
 
     async def close(self) -> None:
         session, self._session = self._session, None
