@@ -193,15 +193,7 @@ class Session:
         return result, applier.walk
 
     def destination(self, store: LocalState) -> LocalState:
-        """With `-state-out`, work goes on in a copy of the state."""
-        workspace = self.workspace
-        if not workspace.state_out or (workspace.directory / workspace.state_out).resolve() == store.path:
-            return store
-        copy = workspace.store_at(workspace.directory / workspace.state_out)
-        self._cleanup.enter_context(workspace.locked(copy, self._operation))
-        copy.state = store.state.copy()
-        copy.save()
-        return copy
+        return self._cleanup.enter_context(self.workspace.destination(store, self._operation))
 
     def _apply_variables(self, plan: Plan) -> dict[str, Given]:
         """The plan's values stand. Ephemeral ones, which it does not hold, are given again."""

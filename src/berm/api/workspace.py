@@ -1,9 +1,11 @@
 """A folder of configuration and its state: the way into berm from Python, and what every command calls."""
 
 import os
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,6 +47,7 @@ class Workspace:
         state: StrPath | None = None,
         state_out: StrPath | None = None,
         backup: StrPath | None = None,
+        dated_backups: bool = False,
         cwd: StrPath | None = None,
     ) -> None:
         self.directory = Path(directory).absolute()
@@ -62,6 +65,7 @@ class Workspace:
         self._lock = lock
         self._lock_timeout = lock_timeout
         self._state, self.state_out, self._backup = state, state_out, backup
+        self._dated_backups = dated_backups
         if sandbox and (state or state_out or backup not in (None, "-")):
             raise failure(
                 "Invalid option for the sandbox", f"The sandbox keeps its state in {SANDBOX_FOLDER}, and nowhere else."
@@ -133,8 +137,11 @@ class Workspace:
         given = self.input(variable)
         return given.value(variable) if given else None
 
-    def load(self) -> LoadedConfig:
-        return load_config(self.directory, root_variables=self.input_value, data_dir=self.data_dir, workspace=self.name)
+    def load(self, start: str = ".") -> LoadedConfig:
+        """`start` is the root module's folder."""
+        return load_config(
+            self.directory, root_variables=self.input_value, start=start, data_dir=self.data_dir, workspace=self.name
+        )
 
     def load_snapshot(self, sources: Mapping[str, Source], variables: Mapping[str, Value], name: str) -> LoadedConfig:
         def value(variable: Variable) -> Value | None:
@@ -179,8 +186,37 @@ class Workspace:
         return self.store_at(self.directory / self._state if self._state else layout.state_path(self.name))
 
     def store_at(self, path: Path) -> LocalState:
-        backup = self.directory / self._backup if self._backup else path.with_name(path.name + ".backup")
-        return LocalState(path, sandbox=self.sandbox, backup=None if self._backup == "-" else backup)
+        return LocalState(path, sandbox=self.sandbox, backup=self._backup_path(path, self._backup))
+
+    def _backup_path(self, path: Path, chosen: StrPath | None) -> Path | None:
+        """A dated backup overwrites no other, and cannot be switched off."""
+        if chosen and chosen != "-":
+            return self.directory / chosen
+        if self._dated_backups:
+            names = (path.with_name(f"{path.name}.{second}.backup") for second in count(int(time.time())))
+            return next(name for name in names if not name.exists())
+        return None if chosen else path.with_name(path.name + ".backup")
+
+    def editing(self, operation: str) -> AbstractContextManager[LocalState]:
+        """The selected state, locked, for work that needs no configuration."""
+        return self.locked(self.store(self.root_module()), operation)
+
+    def state_out_store(
+        self, store: LocalState, operation: str, backup: StrPath | None
+    ) -> AbstractContextManager[LocalState]:
+        """What `-state-out` names, locked, or else the given store."""
+        if not self.state_out or (path := self.directory / self.state_out).resolve() == store.path:
+            return nullcontext(store)
+        return self.locked(LocalState(path, sandbox=self.sandbox, backup=self._backup_path(path, backup)), operation)
+
+    @contextmanager
+    def destination(self, store: LocalState, operation: str) -> Iterator[LocalState]:
+        """With `-state-out`, work goes on in a copy of the state."""
+        with self.state_out_store(store, operation, self._backup) as copy:
+            if copy is not store:
+                copy.state = store.state.copy()
+                copy.save()
+            yield copy
 
     @contextmanager
     def locked(self, store: LocalState, operation: str) -> Iterator[LocalState]:

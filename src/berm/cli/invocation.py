@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
@@ -87,26 +88,30 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> "Workspace":
+        return self.open_workspace()
+
+    def open_workspace(self, **overrides: Any) -> "Workspace":
+        """For a command in which an option has another meaning than usual."""
         from berm.api.workspace import Workspace
 
         flag = self.arguments.get
         given: list[Any] = [pair for pair in self.arguments.given if pair[0] in ("var", "var-file")]
-        return Workspace(
-            self.directory,
-            variable_arguments=given,
-            environment=self.process.environment,
-            sandbox=self.sandbox,
-            sandbox_allow=self._sandbox_allow,
-            listener=lambda event: self.reporter.event(event),
-            ask=self._ask_variable if self.interactive else None,
-            lock=flag("lock", True),
-            lock_timeout=flag("lock-timeout", 0.0),
-            parallelism=flag("parallelism"),
-            state=flag("state") if isinstance(flag("state"), str) else None,
-            state_out=flag("state-out"),
-            backup=flag("backup"),
-            cwd=self.process.cwd,
-        )
+        options: dict[str, Any] = {
+            "variable_arguments": given,
+            "environment": self.process.environment,
+            "sandbox": self.sandbox,
+            "sandbox_allow": self._sandbox_allow,
+            "listener": lambda event: self.reporter.event(event),
+            "ask": self._ask_variable if self.interactive else None,
+            "lock": flag("lock", True),
+            "lock_timeout": flag("lock-timeout", 0.0),
+            "parallelism": flag("parallelism"),
+            "state": flag("state") if isinstance(flag("state"), str) else None,
+            "state_out": flag("state-out"),
+            "backup": flag("backup"),
+            "cwd": self.process.cwd,
+        }
+        return Workspace(self.directory, **options | overrides)
 
     @contextmanager
     def session(self, operation: str = "OperationTypePlan") -> Iterator["Session"]:
@@ -121,6 +126,11 @@ class Invocation:
         from berm.values import dump_json
 
         self.print(dump_json(data, indent).decode())
+
+    def read_input(self) -> bytes:
+        """All of standard input, undecoded, so that a byte that is not text is refused and not replaced."""
+        stdin = self.process.stdin
+        return stdin.buffer.read() if isinstance(stdin, TextIOWrapper) else stdin.read().encode()
 
     def ask(self, question: str, secret: bool = False) -> str | None:
         """None at the end of input."""

@@ -20,12 +20,26 @@ COMMANDS = {
     "plan": "Show the changes that the configuration needs",
     "apply": "Make those changes",
     "destroy": "Destroy all that the state holds",
+    "force-unlock": "Release a lock that has outlived its run",
     "output": "Show the root module's outputs",
     "refresh": "Update the state to match the cloud",
     "sandbox serve": "Run the sandbox cloud for other clients",
     "show": "Show the state or a saved plan",
     "state list": "List the resources in the state",
+    "state mv": "Give something in the state another address",
+    "state pull": "Print the state",
+    "state push": "Replace the state with a file",
+    "state replace-provider": "Hand resources to another provider",
+    "state rm": "Forget something, and leave it in the cloud",
+    "state show": "Show one instance in the state",
+    "taint": "Mark an instance for replacement",
+    "untaint": "Take that mark off again",
     "version": "Show berm's version",
+    "workspace delete": "Delete a workspace",
+    "workspace list": "List the workspaces",
+    "workspace new": "Make a workspace and select it",
+    "workspace select": "Select a workspace",
+    "workspace show": "Print the selected workspace's name",
 }
 
 GLOBAL_FLAGS = (
@@ -36,6 +50,11 @@ GLOBAL_FLAGS = (
     Flag("version", "The same as the version command."),
 )
 _HELP = ("-h", "-help", "--help")
+_ALIASES = {"state ls": "state list", "state move": "state mv", "state remove": "state rm"}
+_ALIASES |= {name.replace("workspace", "env"): name for name in COMMANDS if name.startswith("workspace ")}
+# The peers take these even after the positional arguments.
+_ANYWHERE = ("-no-color", "-compact-warnings", "-concise")
+_ABSENT = ("login", "logout")
 
 
 def main(words: Sequence[str], process: Process) -> int:
@@ -44,7 +63,8 @@ def main(words: Sequence[str], process: Process) -> int:
         options = Arguments((*GLOBAL_FLAGS, Flag("h", ""), Flag("v", ""), NO_COLOR), words)
         rest = ["version"] * (options["version"] or options["v"]) + options.positional
         wants_help = options["help"] or options["h"] or any(word in _HELP for word in rest)
-        name = next((name for name in (" ".join(rest[:2]), *rest[:1]) if name in COMMANDS), "")
+        pair = " ".join(rest[:2])
+        name = next((name for name in (_ALIASES.get(pair, pair), *rest[:1]) if name in COMMANDS), "")
         if not name:
             return _no_command(rest, wants_help, process)
         command: Command = import_module("berm.cli.commands." + name.replace(" ", "_").replace("-", "_")).COMMAND
@@ -54,6 +74,7 @@ def main(words: Sequence[str], process: Process) -> int:
             process.stdout.write(f"{usage}\n\n{command.description}\n\nOptions:\n{describe(flags)}\n")
             return 0
         own = ["-no-color"] * options["no-color"] + _from_environment(name, process) + rest[name.count(" ") + 1 :]
+        own.sort(key=lambda word: word not in _ANYWHERE)
         invocation = Invocation(process, options, Arguments(flags, own))
         if not invocation.directory.is_dir():
             raise UsageError(f"-chdir names {invocation.directory}, which is not a folder.")
@@ -91,6 +112,8 @@ def _from_environment(name: str, process: Process) -> list[str]:
 def _no_command(words: list[str], wants_help: bool, process: Process) -> int:
     """Lists the commands, or those of the group that was named."""
     words = [word for word in words if not word.startswith("-")]
+    if words and words[0] in _ABSENT:
+        raise UsageError(f'berm has no "{words[0]}" command: it neither obtains nor stores tokens for a remote host.')
     group = {name: summary for name, summary in COMMANDS.items() if not words or name.split()[0] == words[0]}
     if not group or len(words) > 1:
         from berm.diagnostics import did_you_mean

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from berm.diagnostics import BermError, Range, failure
+from berm.state.files import reporting
 
 SANDBOX_FOLDER = ".berm-sandbox"
 LOCAL_SETTINGS = ("path", "workspace_dir")
@@ -26,6 +27,18 @@ class Layout(Struct, frozen=True):
 
     def workspaces(self) -> list[str]:
         return ["default", *sorted(folder.name for folder in (self.directory / self.workspace_dir).glob("*/"))]
+
+    def create(self, workspace: str) -> None:
+        with reporting("Failed to create the workspace"):
+            self.state_path(workspace).parent.mkdir(parents=True, exist_ok=True)
+
+    def delete(self, workspace: str) -> None:
+        """Never the default one, whose folder is the user's own."""
+        from shutil import rmtree
+
+        assert workspace != "default"
+        with reporting("Failed to delete the workspace"):
+            rmtree(self.state_path(workspace).parent)
 
 
 def unsupported_backend(type: str, range: Range | None) -> BermError:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
+from typing import NoReturn
 
 from msgspec import structs
 
@@ -76,6 +77,12 @@ class LocalState:
         with reporting("Failed to load state"):
             self._load()
             return self._recover() if isinstance(self._file, FileLock) else []
+
+    def force_unlock(self, id: str) -> NoReturn:
+        raise failure(
+            "Local state cannot be unlocked by another process",
+            f'The lock on {self.path} ends with the run that holds it. If "{id}" is still held, that run is alive.',
+        )
 
     def _recover(self) -> list[Diagnostic]:
         replay = read_journal(self._journal_path)
