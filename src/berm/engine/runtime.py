@@ -12,7 +12,6 @@ from berm.engine.events import Listener
 from berm.engine.nodes import ResourceNode
 from berm.provider import Provider
 from berm.provider.provisioner import Provisioner
-from berm.provider.review import Reviewer
 from berm.schema import Schema
 from berm.values import Object, same
 
@@ -72,10 +71,6 @@ class ProviderPool:
         raise_errors(diagnostics)
         self._configured[address] = config, provider
         return provider, diagnostics
-
-    async def review(self) -> list[Diagnostic]:
-        providers = [provider for _, provider in self._configured.values() if isinstance(provider, Reviewer)]
-        return [each for provider in providers for each in await provider.review()]
 
     async def close(self) -> None:
         while self._opened:

@@ -111,9 +111,6 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     async def witness(self, resource: Any, op: Operation["Cloud"], exists: bool) -> None:
         await self._ownership.witness(op, resource, exists)
 
-    async def review(self) -> list[Diagnostic]:
-        return self._ownership.verdict()
-
     async def close(self) -> None:
         session, self._session = self._session, None
         if session:
