@@ -3,10 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, Literal
 
 from msgspec import Struct, structs
+
+_MOST_CANDIDATES = 2000  # for "did you mean": each of N wrong names is compared with all of them
 
 
 class Source:
@@ -118,7 +120,8 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     """A sentence to append to a detail, with its leading space; empty when nothing is close."""
     from difflib import get_close_matches
 
-    close = get_close_matches(name, list(candidates), n=1, cutoff=0.7)
+    names = list(islice(candidates, _MOST_CANDIDATES + 1))
+    close = get_close_matches(name, names, n=1, cutoff=0.7) if len(names) <= _MOST_CANDIDATES else []
     return f' Did you mean "{close[0]}"?' if close else ""
 
 

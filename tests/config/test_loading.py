@@ -70,9 +70,21 @@ def test_variables(load):
     assert (variables["untyped"].default, to_plain(variables["object"].default)) == (None, {"a": "1", "b": 2})
 
 
-def test_a_sensitive_default_is_not_the_snippet(problems):
-    (problem,) = problems('variable "a" {\nsensitive = true\ntype = map(number)\ndefault = { hunter2 = "x" }\n}')
-    assert (problem.range.line, "hunter2" in problem.detail) == (1, False)
+@pytest.mark.parametrize(
+    "default", ['{ hunter2 = "x" }', "hunter2", "hunter2()", '{ a = 1 }["hunter2"]', "[1].hunter2"]
+)
+@pytest.mark.parametrize("flag", ["sensitive", "ephemeral"])
+def test_an_invalid_secret_default_is_not_shown(project, flag, default):
+    project.write(f'variable "a" {{\n{flag} = true\ntype = map(number)\ndefault = {default}\n}}')
+    for words in ["validate"], ["validate", "-json"]:
+        assert "hunter2" not in project.run(*words, code=1).text
+    assert "main.tf line 4" in project.run("validate", code=1).text
+
+
+def test_an_invalid_secret_default_is_not_shown_from_json(project):
+    project.write('{"variable": {"a": {"sensitive": true, "type": "number", "default": "hunter2"}}}', "main.tf.json")
+    shown = project.run("validate", code=1).text
+    assert "must be a constant of type number" in shown and "hunter2" not in shown
 
 
 def test_provider_sources(load):

@@ -7,8 +7,7 @@ import pytest
 
 from berm.diagnostics import BermError
 from berm.functions import lookup_function
-from berm.functions.declare import MAX_NESTING
-from berm.values import Object, Tuple
+from berm.values import MAX_NESTING, Object, Tuple
 from tests.functions.test_cases import planning, with_files
 from tests.support.expressions import evaluate, run_berm
 
@@ -26,10 +25,10 @@ ERRORS = {
     f"join({WIDE}, range(1000))": "limit of 268,435,456 characters",
     f'parseint(replace({WIDE}, " ", "9"), 10)': "between 1e-4000 and 1e4000",
     'jsondecode("1e999999999")': "between 1e-4000 and 1e4000",
-    f'jsondecode(replace({WIDE}, " ", "["))': "limit of 200 levels",
-    f'yamldecode("{"[" * 300}{"]" * 300}")': "limit of 200 levels",
+    f'jsondecode(replace({WIDE}, " ", "["))': "limit of 100 levels",
+    f'yamldecode("{"[" * 300}{"]" * 300}")': "limit of 100 levels",
     f'yamldecode("{ALIAS_BOMB}")': "limit of 1,000,000 values",
-    f'yamldecode("{ALIAS_TOWER}")': "limit of 200 levels",
+    f'yamldecode("{ALIAS_TOWER}")': "limit of 100 levels",
     f'fileset(".", "{"{a,b}" * 40}")': "limit of 10,000 alternatives",
     'templatefile("countdown.tftpl", {n = 2000})': 'maximum recursion depth 1024 reached in "countdown.tftpl"',
     'templatestring("$${templatestring(t, {t = t})}", {t = "$${try(templatestring(t, {t = t}), 1)}"})': "recursion",

@@ -5,12 +5,12 @@ Which variables are sensitive is not known while the files are read, so no messa
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
 
+from berm.config.excerpts import Excerpt, without_snippet
 from berm.config.files import join, parse
 from berm.config.model import Module, Variable
 from berm.config.reader import Reader
@@ -32,27 +32,13 @@ class _Typed(Struct):
     text: str
 
 
-class _Excerpt(Source):
-    """Stands in for a file, and is blank but for one place. The blank lines are only made for a message."""
-
-    def __init__(self, filename: str, line: int, prefix: str, subject: str) -> None:
-        self.filename = filename
-        self._blank_lines = line - 1
-        self._shown = prefix + subject
-        self.range = Range(self, line - 1 + len(prefix), line - 1 + len(self._shown))
-
-    @cached_property
-    def text(self) -> str:  # type: ignore[override]
-        return "\n" * self._blank_lines + self._shown
-
-
 class _Assignment(Struct):
     filename: str
     attribute: Attribute
 
     def excerpt(self, value: str) -> Range:
         """On the right line of the right file, but without the other assignments that a line of JSON may hold."""
-        return _Excerpt(self.filename, self.attribute.name_range.line, f"{self.attribute.name} = ", value).range
+        return Excerpt(self.filename, self.attribute.name_range.line, f"{self.attribute.name} = ", value).range
 
 
 class Input:
@@ -124,10 +110,10 @@ def gather_inputs(
     return inputs
 
 
-def folder_inputs(directory: Path, folder: str) -> dict[str, Input]:
-    """What the automatic files of another folder set, as those beside the tests do. Raises `BermError`."""
+def automatic_files_in(directory: Path, folder: str) -> list[str]:
+    """The automatic files of another folder, such as that of the tests. Raises `BermError`."""
     names = _automatic_files(directory / folder) if (directory / folder).is_dir() else []
-    return {name: given for file in names for name, given in _read_file(directory, join(folder, file)).items()}
+    return [join(folder, name) for name in names]
 
 
 def _automatic_files(directory: Path) -> list[str]:
@@ -160,16 +146,8 @@ def _read_file(directory: Path, filename: str) -> dict[str, Input]:
                 raise failure("Variable declaration in .tfvars file", detail, block.range)
         attributes = just_attributes(body)
     except BermError as problem:
-        raise BermError(*[_without_snippet(each, filename) for each in problem.diagnostics]) from None
+        raise BermError(*[without_snippet(each, filename) for each in problem.diagnostics]) from None
     return {name: Input("file", _Assignment(filename, attribute)) for name, attribute in attributes.items()}
-
-
-def _without_snippet(diagnostic: Diagnostic, filename: str) -> Diagnostic:
-    if diagnostic.range is None:
-        return diagnostic
-    line, column = diagnostic.range.source.position(diagnostic.range.start)
-    note = f"(column {column}; the line is not shown, as it may hold a secret)"
-    return structs.replace(diagnostic, range=_Excerpt(filename, line, "", note).range)
 
 
 def undeclared(inputs: Mapping[str, Input], module: Module) -> list[Diagnostic]:

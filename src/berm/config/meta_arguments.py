@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from berm.config.model import Condition, ProviderChoice, ProviderName, Repetition
-from berm.config.reader import Reader, as_reference
+from berm.config.reader import Reader
 from berm.diagnostics import Range
-from berm.hcl import Attribute, Block, Content, Expression, Traversal, as_indexed_traversal, as_keyword
+from berm.hcl import Attribute, Block, Content, Expression, Traversal, as_indexed_traversal
 
 _CONDITION = ("condition", "error_message")
 
@@ -32,8 +32,8 @@ def read_depends_on(reader: Reader, content: Content) -> tuple[Traversal, ...]:
 
 def read_provider_choice(reader: Reader, expression: Expression) -> ProviderChoice | None:
     range = expression.range
-    expression = as_reference(reader.unquoted(expression))
-    name, steps = as_indexed_traversal(expression) or (as_keyword(expression) or "", [])
+    expression = reader.unquoted(expression)
+    name, steps = as_indexed_traversal(expression) or ("", [])
     if name and not reader.check_provider_name(name, range):
         return None
     match steps:

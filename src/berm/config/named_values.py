@@ -1,12 +1,13 @@
 """`variable`, `output` and `locals` blocks."""
 
 from berm.config.calls import CALL_ARGUMENTS, CALL_BLOCKS
+from berm.config.excerpts import without_snippet
 from berm.config.meta_arguments import read_conditions, read_depends_on, refers_to
 from berm.config.model import Output, Variable
 from berm.config.reader import NAME_RULE, Reader
-from berm.diagnostics import Range, did_you_mean
+from berm.diagnostics import Range, did_you_mean, error
 from berm.hcl import Attribute, Block, Expression, as_keyword, as_list, as_pairs, constant, is_identifier, is_quoted
-from berm.hcl.constraints import ANY, Constraint, parse_constraint
+from berm.hcl.constraints import ANY, Constraint, format_type, parse_constraint
 from berm.values import (
     DYNAMIC,
     UNKNOWN,
@@ -27,6 +28,7 @@ VARIABLE_BLOCKS = {"validation": 0}
 OUTPUT_BLOCKS = {"precondition": 0, "postcondition": 0}
 _VARIABLE_ARGUMENTS = ("description", "default", "type", "sensitive", "ephemeral", "deprecated", "nullable")
 _OUTPUT_ARGUMENTS = ("description", "value", "depends_on", "sensitive", "ephemeral", "deprecated")
+_INVALID_DEFAULT = "Invalid default value for variable"
 _BARE_COLLECTIONS = {"list": list_of(DYNAMIC), "map": map_of(DYNAMIC)}
 _QUOTED_TYPES = {'"string"': "string", '"list"': "list(string)", '"map"': "map(string)"}
 
@@ -53,7 +55,8 @@ def read_variable(reader: Reader, block: Block) -> Variable:
         validations=read_conditions(reader, content.blocks, "validation"),
     )
     if default := given("default"):
-        variable.default = _read_default(reader, variable, default.expression)
+        read = _read_secret_default if variable.sensitive or variable.ephemeral else _read_default
+        variable.default = read(reader, variable, default.expression)
     for validation in variable.validations:
         if not refers_to(validation.condition, ["var", name]):
             detail = f"The condition must refer to var.{name}, or it does not test the value."
@@ -76,21 +79,32 @@ def _read_type(reader: Reader, expression: Expression) -> Constraint:
 
 
 def _read_default(reader: Reader, variable: Variable, expression: Expression) -> Value:
-    # A message about the default itself would show its line.
-    place = variable.range if variable.sensitive else expression.range
     value = reader.constant(expression)
     if value is None:
         return UNKNOWN
     if isinstance(value, Null) and not variable.nullable:
-        reader.error("Invalid default value for variable", "The default cannot be null when nullable is false.", place)
-    if not variable.sensitive:
-        _warn_of_dropped_attributes(reader, expression, variable.constraint.type)
+        reader.error(_INVALID_DEFAULT, "The default cannot be null when nullable is false.", expression.range)
+    _warn_of_dropped_attributes(reader, expression, variable.constraint.type)
     try:
         return variable.constraint.apply(value)
     except ConversionError as problem:
-        reason = problem.reason if variable.sensitive else problem
-        reader.error("Invalid default value for variable", f"The default does not fit the type: {reason}.", place)
+        reader.error(_INVALID_DEFAULT, f"The default does not fit the type: {problem}.", expression.range)
         return UNKNOWN
+
+
+def _read_secret_default(reader: Reader, variable: Variable, expression: Expression) -> Value:
+    """The usual messages would show the default's line, and its keys."""
+    private = Reader()
+    value = _read_default(private, variable, expression)
+    for problem in private.diagnostics:
+        if problem.severity == "error":
+            detail = (
+                f"The default of var.{variable.name} must be a constant of type"
+                f" {format_type(variable.constraint.type)}{'' if variable.nullable else ', and not null'}."
+            )
+            hidden = error(problem.summary, detail, problem.range)
+            reader.diagnostics.append(without_snippet(hidden, expression.range.source.filename))
+    return value
 
 
 def _warn_of_dropped_attributes(reader: Reader, expression: Expression, type: Type) -> None:

@@ -16,7 +16,6 @@ from berm.hcl import (
     Content,
     Expression,
     Literal,
-    Step,
     Traversal,
     as_list,
     as_traversal,
@@ -27,7 +26,7 @@ from berm.hcl import (
     just_attributes,
     parse_expression,
 )
-from berm.hcl.references import Access, Reference
+from berm.hcl.references import Reference
 from berm.values import BOOL, STRING, ConversionError, Null, Type, Value, convert, quote
 
 NO_BLOCKS: Mapping[str, int] = {}
@@ -187,7 +186,7 @@ class Reader:
         return list(elements or ())
 
     def traversal(self, expression: Expression) -> Traversal | None:
-        traversal = as_traversal(as_reference(expression))
+        traversal = as_traversal(expression)
         if traversal is None:
             detail = "A plain reference is required here: names and constant keys, with nothing to compute."
             self.error("Invalid expression", detail, expression.range)
@@ -199,7 +198,7 @@ class Reader:
             return expression
         place, text = expression.range, str(expression.value)
         try:
-            found = as_traversal(as_reference(parse_expression(Source(place.source.filename, text))))
+            found = as_traversal(parse_expression(Source(place.source.filename, text)))
         except BermError:
             found = None
         if not found:
@@ -208,17 +207,6 @@ class Reader:
         return Reference(
             place, Traversal(found.root, tuple([structs.replace(step, range=place) for step in found.steps]), place)
         )
-
-
-def as_reference(expression: Expression) -> Expression:
-    """Reads `null.west` as a reference too: `null` is a keyword, but also the name of a provider."""
-    code = expression.as_code()
-    if not (isinstance(code, Access) and (start := as_traversal(as_reference(code.source)))):
-        return code
-    steps = [step for step in code.steps if isinstance(step, Step)]
-    if len(steps) < len(code.steps):
-        return Access(code.range, Reference(start.range, start), code.steps)
-    return Reference(code.range, Traversal(start.root, (*start.steps, *steps), code.range))
 
 
 class _BlocksExcept(dict[str, int]):

@@ -14,6 +14,7 @@ from berm.engine.plan import Action
 from berm.engine.progress import Tracked
 from berm.engine.repetition import Names
 from berm.engine.scope import ModuleScope
+from berm.engine.variables import refuse_infinity
 from berm.engine.walk import Walk, Warn
 from berm.hcl import Context
 from berm.provider import Instance, PlanReply, PlanRequest
@@ -21,6 +22,7 @@ from berm.schema import ignore_changes, plan_problems, proposed_new, without_wri
 from berm.state.model import Slot, StoredObject
 from berm.values import (
     EPHEMERAL,
+    HAS_INFINITY,
     NULL,
     MarkedPaths,
     Object,
@@ -28,6 +30,7 @@ from berm.values import (
     Value,
     format_path,
     identical,
+    traits,
     unmark_paths,
     value_at,
 )
@@ -118,6 +121,9 @@ class Site:
     async def arguments(self) -> Arguments:
         self.check("precondition")
         arguments = evaluate_arguments(self.node, Context(self.scope, self.names))
+        if traits(arguments.config) & HAS_INFINITY and self.node.resource.mode != "ephemeral":
+            for name, value in arguments.config.items():
+                refuse_infinity(value, self.node.decoder.locate((name,)))
         with self.calling() as warn:
             found = await self.provider.validate(self.node.resource.mode, self.node.resource.type, arguments.config)
             # An apply repeats the plan's calls, but need not repeat its warnings.

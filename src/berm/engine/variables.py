@@ -6,7 +6,7 @@ from berm.config.model import Variable
 from berm.diagnostics import BermError, Diagnostic, Range, failure, warning
 from berm.engine.nodes import OutputNode, VariableNode
 from berm.engine.scope import ModuleScope
-from berm.values import EPHEMERAL, SENSITIVE, ConversionError, Null, Value, has_mark, mark, unmark
+from berm.values import EPHEMERAL, HAS_INFINITY, SENSITIVE, ConversionError, Null, Value, has_mark, mark, traits, unmark
 
 
 class Given(Struct, frozen=True):
@@ -59,6 +59,13 @@ def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
     return [warning("Variable marked as deprecated by the module author", detail, place)]
 
 
+def refuse_infinity(value: Value, range: Range | None) -> None:
+    """For a value that is bound for the state, whose JSON has no way to write one."""
+    if traits(value) & HAS_INFINITY:
+        detail = "The value holds an infinite number, which the state cannot store. Look for a division by zero."
+        raise failure("Infinite number", detail, range)
+
+
 def output_value(node: OutputNode, scope: ModuleScope, stage: str) -> Value:
     output = node.declaration
     value = output.expression.evaluate(scope.context)
@@ -71,5 +78,7 @@ def output_value(node: OutputNode, scope: ModuleScope, stage: str) -> Value:
             "So that a secret is not exported by accident, a root module's output that holds sensitive data must say "
             "so. If you mean to export it, add:\n    sensitive = true",
         )
+    if scope.parent is None and stage != "validate":
+        refuse_infinity(value, output.expression.range)
     value = mark(value, SENSITIVE) if output.sensitive else value
     return mark(value, EPHEMERAL) if output.ephemeral else value

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from berm.hcl.interface import FunctionError
 from berm.values import (
     DYNAMIC,
+    MAX_TEXT,
     NO_MARKS,
     STRING,
     ConversionError,
@@ -49,9 +50,7 @@ NULLABLE = 1  # an unknown result is not promised to be non-null
 IMPURE = 2
 NEEDS_RUN = 4  # the body takes the run's `Functions` first
 
-MAX_TEXT = 256 * 1024 * 1024
 MAX_ELEMENTS = 1_000_000
-MAX_NESTING = 200  # of a decoded document
 
 STRINGS = list_of(STRING)
 SEQUENCES = ("list", "set", "tuple")
@@ -134,6 +133,7 @@ class Builtin(Struct, frozen=True):
         else:
             result = self.body(*plain)
         if type(result) is str:
+            limit_text(len(result))
             result = text(result)
         elif isinstance(result, (Unknown, Marked)) and not self.options & NULLABLE:
             result = _not_null(result)
@@ -203,7 +203,7 @@ def whole(number: Number, position: int | None = None) -> int:
 
 
 def limit_text(characters: int) -> None:
-    """Called with the size of a result before it is built."""
+    """Where a result can be many times its arguments' size, this is called before it is built."""
     if characters > MAX_TEXT:
         raise FunctionError(f"the result would be longer than the limit of {MAX_TEXT:,} characters")
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from io import BufferedReader
 
 from berm.functions.catalog import Functions
-from berm.functions.declare import INNER_MARKS, MAX_TEXT, NEEDS_RUN, QuotingError, Takes, builtin
+from berm.functions.declare import INNER_MARKS, NEEDS_RUN, QuotingError, Takes, builtin
 from berm.functions.encodings import to_base64
 from berm.hcl.interface import FunctionError
-from berm.values import BOOL, STRING, Value, make_set, quote, set_of, text
+from berm.values import BOOL, MAX_TEXT, STRING, Value, make_set, quote, set_of, text
 
 PATH = Takes(STRING, INNER_MARKS)
 

@@ -4,11 +4,12 @@ import json
 import re
 from typing import Any
 
-from berm.functions.declare import ANYTHING, MAX_NESTING, NULLABLE, QuotingError, Takes, builtin
+from berm.functions.declare import ANYTHING, NULLABLE, QuotingError, Takes, builtin
 from berm.hcl.interface import FunctionError
 from berm.values import (
     BOOL,
     DYNAMIC,
+    MAX_NESTING,
     NULL,
     NUMBER,
     STRING,

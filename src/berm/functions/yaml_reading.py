@@ -7,11 +7,12 @@ from typing import Any
 import yaml
 
 from berm.functions.dates import Moment
-from berm.functions.declare import MAX_ELEMENTS, MAX_NESTING, NULLABLE, QuotingError, builtin, limit_text
+from berm.functions.declare import MAX_ELEMENTS, NULLABLE, QuotingError, builtin, limit_text
 from berm.functions.encodings import from_base64
 from berm.hcl.interface import FunctionError
 from berm.values import (
     DYNAMIC,
+    MAX_NESTING,
     NULL,
     STRING,
     Null,

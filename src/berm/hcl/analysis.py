@@ -15,6 +15,11 @@ def as_traversal(expression: Expression) -> Traversal | None:
     expression = expression.as_code()
     if isinstance(expression, Reference):
         return expression.traversal
+    if isinstance(expression, Access) and (start := as_traversal(expression.source)):
+        # `null` is a keyword, but also the name of a provider, as in `null.west`.
+        steps = [step for step in expression.steps if isinstance(step, Step)]
+        whole = len(steps) == len(expression.steps)
+        return Traversal(start.root, (*start.steps, *steps), expression.range) if whole else None
     if isinstance(expression, BareKey):
         return Traversal(str(expression.value), (), expression.range)
     if isinstance(expression, Literal) and isinstance(expression.value, (bool, Null)):
@@ -46,17 +51,18 @@ def as_indexed_traversal(expression: Expression) -> tuple[str, list[str | Expres
     """The root, then attribute names and index expressions, of such as `module.a[each.key].b`."""
     expression = expression.as_code()
     source, rest = (expression.source, expression.steps) if isinstance(expression, Access) else (expression, [])
-    if not isinstance(source, Reference):
+    start = as_traversal(source)
+    if start is None:
         return None
     parts: list[str | Expression] = []
-    for step in *source.traversal.steps, *rest:
+    for step in *start.steps, *rest:
         if isinstance(step, Each):
             return None
         if isinstance(step, Step):
             parts.append(str(step.key) if step.is_attribute else Literal(step.range, step.key))
         else:
             parts.append(step.key)
-    return source.traversal.root, parts
+    return start.root, parts
 
 
 def is_quoted(expression: Expression) -> bool:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
-from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem
+from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem, too_large
 from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Context, Expression, Traversal
 from berm.hcl.memo import Memoized
 from berm.hcl.references import Reference
 from berm.values import (
     BOOL,
+    MAX_NESTING,
+    MAX_PARTS,
     NO_MARKS,
     STRING,
     UNKNOWN,
@@ -25,6 +27,7 @@ from berm.values import (
     Value,
     convert,
     entries,
+    extent,
     mark,
     quote,
     unmark,
@@ -55,6 +58,13 @@ class Parentheses(Expression):
         return (self.inner,)
 
 
+def _limit(parts: int, levels: int, subject: Expression) -> None:
+    if parts > MAX_PARTS:
+        raise too_large(subject, f"{MAX_PARTS:,} parts")
+    if levels > MAX_NESTING:
+        raise too_large(subject, f"{MAX_NESTING} levels")
+
+
 class TupleConstructor(Memoized):
     elements: list[Expression]
 
@@ -63,7 +73,9 @@ class TupleConstructor(Memoized):
 
     def compute(self, context: Context) -> Value:
         problems: list[Problem] = []
-        return conclude(Tuple([attempt(element, context, problems) for element in self.elements]), problems)
+        result = Tuple([attempt(element, context, problems) for element in self.elements])
+        _limit(*extent(result), self)
+        return conclude(result, problems)
 
 
 class Role(Struct, frozen=True):
@@ -75,6 +87,7 @@ class Role(Struct, frozen=True):
     null_detail: str
     null_summary: str = ""
     checks_unknown: bool = False  # whether an unknown of the wrong type is an error already
+    stand_in: Value = UNKNOWN  # what evaluation goes on with, after a value that is null or of the wrong type
 
 
 _OBJECT_KEY = Role(
@@ -103,22 +116,28 @@ _AMBIGUOUS = (
 )
 
 
-def evaluate_as(role: Role, expression: Expression, context: Context, problems: list[Problem]) -> tuple[Value, Marks]:
-    """A value that is unmarked, not null and of the role's type; unknown if that cannot be had."""
+def evaluate_as(
+    role: Role, expression: Expression, context: Context, problems: list[Problem], strict: bool = True
+) -> tuple[Value, Marks]:
+    """A value that is unmarked, not null and of the role's type, unless it is unknown or a stand-in.
+
+    Unless `strict`, a value that does not suit the role is not a problem.
+    """
     value = attempt(expression, context, problems)
     if type(value) is role.wanted:
         return value, NO_MARKS
     value, marks = unmark(value)
     if isinstance(value, Unknown) and not role.checks_unknown:
         return value, marks
-    if isinstance(value, Null):
-        problems.append(problem(role.null_summary or role.summary, role.null_detail, expression, context))
-        return UNKNOWN, marks
-    try:
-        return convert(value, BOOL if role.wanted is bool else STRING), marks
-    except ConversionError as reason:
-        problems.append(problem(role.summary, f"{role.detail}: {reason}.", expression, context))
-        return UNKNOWN, marks
+    summary, detail = role.null_summary or role.summary, role.null_detail
+    if not isinstance(value, Null):
+        try:
+            return convert(value, BOOL if role.wanted is bool else STRING), marks
+        except ConversionError as reason:
+            summary, detail = role.summary, f"{role.detail}: {reason}."
+    if strict:
+        problems.append(problem(summary, detail, expression, context))
+    return role.stand_in, marks
 
 
 class ObjectConstructor(Memoized):
@@ -139,7 +158,9 @@ class ObjectConstructor(Memoized):
                 problems.append(problem("Ambiguous attribute key", _AMBIGUOUS, key, context))
                 name = UNKNOWN
             else:
+                before = len(problems)
                 name, key_marks = evaluate_as(_OBJECT_KEY, key, context, problems)
+                known &= len(problems) == before
                 marks |= key_marks
             value = attempt(element, context, problems)
             if not isinstance(name, str):
@@ -148,6 +169,7 @@ class ObjectConstructor(Memoized):
             if name in result:
                 self.repeated(name, key, context)
             result[name] = value
+        _limit(*extent(result), self)
         return conclude(mark(result, marks) if known else UNKNOWN, problems)
 
     def repeated(self, name: str, key: Expression, context: Context) -> None:
@@ -209,26 +231,31 @@ class For(Memoized):
         elements: list[Value] = []
         groups: dict[str, list[Value]] = {}
         marks = NO_MARKS
-        known = True
+        known = True  # once it is not, the peers leave unsuitable keys and conditions for the apply to find
+        parts = 0
         for position, element in entries(collection):
             inner = self._bind(context, position, element)
             if self.condition:
-                included, condition_marks = evaluate_as(_FOR_CONDITION, self.condition, inner, problems)
+                included, condition_marks = evaluate_as(_FOR_CONDITION, self.condition, inner, problems, known)
                 marks |= condition_marks
                 if included is not True:
                     known &= included is False
                     continue
-            if not self.key:
-                elements.append(attempt(self.value, inner, problems))
-                continue
-            name, key_marks = evaluate_as(_FOR_KEY, self.key, inner, problems)
-            marks |= key_marks
-            if not isinstance(name, str):
-                known = False
-                continue
-            if name in groups and not self.grouped:
-                problems.append(_duplicate(name, self.key, inner, bool(marks) or context.secret))
-            groups.setdefault(name, []).append(attempt(self.value, inner, problems))
+            group = elements
+            if self.key:
+                name, key_marks = evaluate_as(_FOR_KEY, self.key, inner, problems, known)
+                marks |= key_marks
+                if not isinstance(name, str):
+                    known = False
+                    continue
+                if name in groups and not self.grouped:
+                    problems.append(_duplicate(name, self.key, inner, bool(marks) or context.secret))
+                group = groups.setdefault(name, [])
+            group.append(value := attempt(self.value, inner, problems))
+            if type(value) is not str:
+                inner_parts, levels = extent(value)
+                parts += inner_parts
+                _limit(parts, levels + 1, self)
         if not known:
             return mark(UNKNOWN, marks)
         if not self.key:

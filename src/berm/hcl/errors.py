@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from berm.diagnostics import BermError, Diagnostic, Range
+from berm.diagnostics import BermError, Diagnostic, Range, failure
 from berm.hcl.interface import Context, Expression, Step, Traversal
 from berm.values import (
     DYNAMIC,
@@ -24,6 +24,8 @@ from berm.values import (
 
 Problem = Callable[[], Diagnostic]
 Detail = str | Callable[[], str]
+
+_LONGEST_SHOWN = 10_000
 
 
 class EvaluationError(BermError):
@@ -64,6 +66,11 @@ def conclude(value: Value, problems: list[Problem]) -> Value:
     return value
 
 
+def too_large(subject: Expression, excess: str) -> BermError:
+    """Not an `EvaluationError`: if `try` could hide it, the limit would change a result instead of refusing it."""
+    return failure("Value too large", f"This would make a value with more than {excess}.", subject.range)
+
+
 def referenced_values(subject: Expression, context: Context) -> Iterator[tuple[str, str]]:
     from berm.hcl.references import Reference  # which imports this module
 
@@ -92,7 +99,7 @@ def _describe(value: Value) -> str:
 
 def _brief(value: Value) -> str:
     if isinstance(value, str):
-        return quote(value)
+        return quote(value) if len(value) <= _LONGEST_SHOWN else f"a string of {len(value):,} characters"
     if is_number(value):
         return format_number(value)
     if isinstance(value, Null):

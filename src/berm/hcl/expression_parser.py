@@ -265,7 +265,7 @@ class ExpressionParser(TemplateParser):
         steps: list[Accessor] = []
         while self.token in (".", "["):
             opener, start = self.token, self.token_end - 1
-            if self.advance(multiline or opener == "[") == "*":
+            if self.advance(multiline) == "*":
                 steps.append(self._splat(opener, start, multiline))
                 break
             steps.append(self._dotted(start) if opener == "." else self._index(start))

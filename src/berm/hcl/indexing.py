@@ -114,7 +114,7 @@ def get_index(collection: Value, key: Value) -> Value:
     except StepError as failed:
         raise StepError(failed.summary, failed.detail, "" if marks or key_marks else failed.hint) from None
     # As in the peers, the key's marks only count once an element is picked, and never for an object.
-    picked = isinstance(collection, (Map, Sequence)) and not isinstance(key, Unknown)
+    picked = not isinstance(key, Unknown) and (isinstance(collection, (Map, List)) or kind_of(collection) == "tuple")
     return mark(element, marks | key_marks if picked else marks)
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from berm.hcl.constructors import Literal, Parentheses, Role, evaluate_as
-from berm.hcl.errors import Problem, attempt, conclude
+from berm.hcl.errors import Problem, attempt, conclude, too_large
 from berm.hcl.interface import Context, Expression
 from berm.hcl.memo import Memoized
 from berm.values import (
+    MAX_TEXT,
     NO_MARKS,
     STRING,
     Sequence,
@@ -25,7 +26,14 @@ _PART = Role(
     "Invalid template interpolation value",
     "Cannot include the given value in a string template",
     "The expression result is null. Cannot include a null value in a string template.",
+    stand_in="",
 )
+
+
+def _join(pieces: list[str], subject: Expression) -> str:
+    if sum(map(len, pieces)) > MAX_TEXT:
+        raise too_large(subject, f"{MAX_TEXT:,} characters")
+    return text("".join(pieces))
 
 
 class Interpolation(Parentheses):
@@ -53,7 +61,7 @@ class Template(Memoized):
                 known = False
             elif known:
                 pieces.append(piece)
-        joined = text("".join(pieces))
+        joined = _join(pieces, self)
         return conclude(mark(joined if known else Unknown(STRING, True, safe_prefix(joined)), marks), problems)
 
 
@@ -71,5 +79,5 @@ class Join(Expression):
         if isinstance(results, Sequence) and is_known(results):
             pieces, inner_marks = unmark_deep(results)
             assert isinstance(pieces, Sequence)
-            return conclude(mark(text("".join(map(str, pieces))), marks | inner_marks), problems)
+            return conclude(mark(_join(list(map(str, pieces)), self), marks | inner_marks), problems)
         return conclude(mark(Unknown(STRING), marks) if isinstance(results, Sequence) else Unknown(STRING), problems)

@@ -2,6 +2,7 @@
 
 from berm.values.conversion import ConversionError, convert
 from berm.values.equality import conforms, could_become, equals, identical, same
+from berm.values.limits import MAX_NESTING, MAX_PARTS, MAX_TEXT, extent
 from berm.values.marks import (
     EPHEMERAL,
     NO_MARKS,
@@ -16,6 +17,7 @@ from berm.values.marks import (
     unmark_paths,
 )
 from berm.values.model import (
+    HAS_INFINITY,
     HAS_MARKS,
     HAS_UNKNOWN,
     NULL,

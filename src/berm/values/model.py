@@ -41,6 +41,7 @@ class Sequence(tuple["Value", ...]):
 
     known_type: Type | None = None
     known_traits: int | None = None
+    known_extent: tuple[int, int] | None = None
     known_conversion: tuple[Type, "Value"] | None = None
 
 
@@ -68,6 +69,7 @@ class Keyed(dict[str, "Value"]):
 
     known_type: Type | None = None
     known_traits: int | None = None
+    known_extent: tuple[int, int] | None = None
     known_conversion: tuple[Type, "Value"] | None = None
 
 
@@ -88,6 +90,7 @@ UNKNOWN = Unknown()
 
 HAS_UNKNOWN = 1
 HAS_MARKS = 2
+HAS_INFINITY = 4
 
 _PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL, int: NUMBER, Fraction: NUMBER, float: NUMBER}
 
@@ -128,7 +131,7 @@ def _container_type(value: Sequence | Keyed) -> Type:
 
 
 def traits(value: Value) -> int:
-    """`HAS_UNKNOWN` and `HAS_MARKS`, at any depth. Asking again about a container costs nothing."""
+    """`HAS_UNKNOWN`, `HAS_MARKS` and `HAS_INFINITY`, at any depth. Asking again about a container costs nothing."""
     if isinstance(value, (Keyed, Sequence)):
         found = value.known_traits
         if found is None:
@@ -140,6 +143,8 @@ def traits(value: Value) -> int:
         return found
     if type(value) is Unknown:
         return HAS_UNKNOWN
+    if type(value) is float:
+        return HAS_INFINITY
     return HAS_MARKS | traits(value.value) if type(value) is Marked else 0
 
 
