@@ -54,11 +54,14 @@ class Range(Struct, frozen=True, gc=False):
         return f"{self.source.filename}:{line},{column}-{end}"
 
 
-class Difference(Struct, frozen=True, eq=False):
-    """The two values, with their marks, that a failed `==` compared."""
+class Difference(Struct):
+    """The two values, known and without marks, that a failed `==` compared."""
 
     left: Any
     right: Any
+
+    def __hash__(self) -> int:
+        return 0  # collections have no hash, and the rest of a diagnostic tells it apart
 
 
 class Diagnostic(Struct, frozen=True):

@@ -105,6 +105,7 @@ STATE = Flag("state", "Use this state file.", "PATH", None)
 STATE_OUT = Flag("state-out", "Write the new state here, and leave the old one as it is.", "PATH", None)
 BACKUP = Flag("backup", 'Keep the old state here, or nowhere for "-".', "PATH", None)
 PARALLELISM = Flag("parallelism", "Have at most this many changes in flight.", "N", None, positive)
+TEST_DIRECTORY = Flag("test-directory", "Look for test files in this folder, instead of tests.", "DIR", "tests")
 VARIABLES = (
     Flag("var", "Set a variable of the root module. Repeatable.", "NAME=VALUE"),
     Flag("var-file", "Set variables from a file. Repeatable.", "PATH"),

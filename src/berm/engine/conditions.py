@@ -6,11 +6,25 @@ from typing import Literal
 from msgspec import structs
 
 from berm.config.model import Condition
-from berm.diagnostics import BermError, Diagnostic, error, failure, warning
+from berm.diagnostics import BermError, Diagnostic, Difference, error, failure, warning
 from berm.engine.nodes import CheckNode, Node, OutputNode, ResourceNode, VariableNode
 from berm.hcl import Context, Expression, referenced_values
+from berm.hcl.operators import Operation
 from berm.state.model import CheckedObject, CheckResult, CheckStatus
-from berm.values import BOOL, EPHEMERAL, STRING, ConversionError, Marks, Null, Type, Unknown, Value, convert, unmark
+from berm.values import (
+    BOOL,
+    EPHEMERAL,
+    STRING,
+    ConversionError,
+    Marks,
+    Null,
+    Type,
+    Unknown,
+    Value,
+    convert,
+    traits,
+    unmark,
+)
 
 Phase = Literal["validation", "precondition", "postcondition", "assertion"]
 
@@ -113,7 +127,22 @@ def as_warnings(diagnostics: Iterable[Diagnostic], checked: str = "") -> list[Di
 
 def about(rule: Condition, context: Context, diagnostic: Diagnostic, checked: str = "") -> Diagnostic:
     values = tuple(sorted(set(referenced_values(rule.condition, context))))
-    return structs.replace(diagnostic, range=rule.condition.range, values=values, checked=checked)
+    return structs.replace(
+        diagnostic,
+        range=rule.condition.range,
+        values=values,
+        difference=_difference(rule.condition, context),
+        checked=checked,
+    )
+
+
+def _difference(condition: Expression, context: Context) -> Difference | None:
+    """The sides of a condition that ends in `==`, unless one holds a secret or an unknown."""
+    if not (isinstance(condition, Operation) and condition.rest[-1][0] == "=="):
+        return None
+    *earlier, (_, last) = condition.rest
+    left, right = structs.replace(condition, rest=earlier).compute(context), last.evaluate(context)
+    return None if context.secret or (traits(left) | traits(right)) else Difference(left, right)
 
 
 def judge(rule: Condition, context: Context) -> tuple[bool | None, str]:

@@ -8,6 +8,8 @@ from berm.engine.nodes import OutputNode, VariableNode
 from berm.engine.scope import ModuleScope
 from berm.values import EPHEMERAL, HAS_INFINITY, SENSITIVE, ConversionError, Null, Value, has_mark, mark, traits, unmark
 
+DEPRECATED_ROOT_VARIABLE = "Deprecated variable used from the root module"
+
 
 class Given(Struct, frozen=True):
     """A variable's value before conversion, and where it is written."""
@@ -52,6 +54,9 @@ def variable_value(node: VariableNode, given: Given | None) -> Value:
 
 def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
     variable = node.declaration
+    if node.module.call is None:
+        detail = f'The root variable "{variable.name}" is deprecated with the following message: {variable.deprecated}'
+        return [warning(DEPRECATED_ROOT_VARIABLE, detail, variable.range)]
     if isinstance(unmark(given.value)[0], Null):
         return []
     detail = f'Variable "{variable.name}" is marked as deprecated with the following message:\n{variable.deprecated}'

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from berm.diagnostics import Diagnostic, Range, Source, has_errors
+from berm.diagnostics import Diagnostic, Difference, Range, Source, has_errors
 from berm.views.snippet import snippet_of
 from berm.views.style import Style, one_line, printable
 
@@ -98,6 +98,32 @@ def _excerpt(diagnostic: Diagnostic, range: Range, style: Style) -> Iterator[str
         yield "    " + style.paint("├" + "─" * 16, "gray")
     for name, statement in sorted(diagnostic.values):
         yield f"    {style.paint('│', 'gray')} {style.paint(one_line(name), 'bold')} {one_line(statement)}"
+    if diagnostic.difference:
+        yield from _difference(diagnostic.difference, style)
+
+
+def _difference(difference: Difference, style: Style) -> Iterator[str]:
+    from berm.values import DYNAMIC
+    from berm.views.diff.compare import compare
+    from berm.views.diff.writer import Writer
+
+    text = Writer(style, show_sensitive=False).write(compare(difference.left, difference.right, DYNAMIC))
+    yield "    " + style.paint("├" + "─" * 16, "gray")
+    for line in (style.paint("Diff: ", "bold"), *f"    {text}".split("\n")):
+        yield f"    {style.paint('│', 'gray')} {line}"
+
+
+def _difference_json(difference: Difference) -> dict[str, Any]:
+    from berm.values import to_plain
+    from berm.views.json_values import sensitive_mask
+
+    return {
+        "before": to_plain(difference.left),
+        "after": to_plain(difference.right),
+        "after_unknown": False,
+        "before_sensitive": sensitive_mask(difference.left),
+        "after_sensitive": sensitive_mask(difference.right),
+    }
 
 
 def _abridged(code: str) -> str:
@@ -127,6 +153,8 @@ def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
         "highlight_end_offset": len((snippet.before + snippet.marked).encode()),
         "values": [{"traversal": name, "statement": statement} for name, statement in sorted(diagnostic.values)],
     }
+    if diagnostic.difference:
+        data["difference"] = _difference_json(diagnostic.difference)
     return data
 
 

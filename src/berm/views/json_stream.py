@@ -48,9 +48,9 @@ _RENAMED = {
 class JsonReporter:
     def __init__(self, stdout: TextIO) -> None:
         self._stdout = stdout
-        self._emit("version", f"berm {__version__}", berm=__version__, tofu=LANGUAGE_VERSION, ui="1.2")
+        self.emit("version", f"berm {__version__}", berm=__version__, tofu=LANGUAGE_VERSION, ui="1.2")
 
-    def _emit(self, type: str, message: str, level: str = "info", **fields: Any) -> None:
+    def emit(self, type: str, message: str, level: str = "info", **fields: Any) -> None:
         now = datetime.now().astimezone().isoformat(timespec="microseconds").replace("+00:00", "Z")
         # Readers of the stream select on the module, so it keeps OpenTofu's name.
         line = {"@level": level, "@message": message, "@module": "tofu.ui", "@timestamp": now, **fields, "type": type}
@@ -58,7 +58,7 @@ class JsonReporter:
         self._stdout.flush()
 
     def _hook(self, type: str, address: InstanceAddress, text: str, **fields: Any) -> None:
-        self._emit(type, f"{address}: {text}", hook={"resource": _resource(address), **fields})
+        self.emit(type, f"{address}: {text}", hook={"resource": _resource(address), **fields})
 
     def event(self, event: Event) -> None:
         if isinstance(event, Progress):
@@ -68,7 +68,7 @@ class JsonReporter:
         elif isinstance(event, Diagnostic):
             self.diagnostics([event])
         else:
-            self._emit("state_lock_acquire", WAITING_FOR_LOCK)
+            self.emit("state_lock_acquire", WAITING_FOR_LOCK)
 
     def _progress(self, event: Progress) -> None:
         address, stage = event.slot.address, event.stage
@@ -91,16 +91,16 @@ class JsonReporter:
         for line in output_lines(event):
             self._hook("provision_progress", address, f"({name}): {line}", provisioner=name, output=line)
 
-    def diagnostics(self, diagnostics: list[Diagnostic]) -> None:
+    def diagnostics(self, diagnostics: list[Diagnostic], **place: str) -> None:
         for each in in_order(diagnostics):
             level = "error" if each.severity == "error" else "warn"
             message = f"{each.severity.capitalize()}: {each.summary}"
-            self._emit("diagnostic", message, level, diagnostic=diagnostic_json(each))
+            self.emit("diagnostic", message, level, **place, diagnostic=diagnostic_json(each))
 
     def plan(self, plan: Plan) -> None:
         for change in reported_drift(plan):
             data = _change(change)
-            self._emit("resource_drift", f"{change.slot.address}: Drift detected ({data['action']})", change=data)
+            self.emit("resource_drift", f"{change.slot.address}: Drift detected ({data['action']})", change=data)
         self.saved_plan(plan)
         totals = Totals.of_plan(plan)
         self._summary(f"Plan: {totals.planned()}", totals, "plan")
@@ -116,7 +116,7 @@ class JsonReporter:
         for change in plan.changes:
             if not change.is_empty:
                 data = _change(change)
-                self._emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
+                self.emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
 
     def next_step(self, plan: Plan, out: str | None, generated_config: str | None) -> None:
         """A program needs no advice."""
@@ -133,7 +133,7 @@ class JsonReporter:
             "remove": totals.remove,
             "forget": totals.forget,
         }
-        self._emit("change_summary", message, changes={**counts, "operation": operation})
+        self.emit("change_summary", message, changes={**counts, "operation": operation})
 
     def outputs(self, outputs: dict[str, StoredOutput]) -> None:
         described = {name: output_json(output) for name, output in sorted(outputs.items())}
@@ -143,10 +143,10 @@ class JsonReporter:
         self._outputs(described)
 
     def _outputs(self, outputs: dict[str, dict[str, Any]]) -> None:
-        self._emit("outputs", f"Outputs: {len(outputs)}", outputs=outputs)
+        self.emit("outputs", f"Outputs: {len(outputs)}", outputs=outputs)
 
     def message(self, text: str) -> None:
-        self._emit("log", text)
+        self.emit("log", text)
 
 
 def _resource(address: InstanceAddress) -> dict[str, Any]:
