@@ -50,6 +50,7 @@ class Proposal(Struct):
     after: Value  # marked
     replace_paths: tuple[Path, ...]
     lenient: bool
+    in_place: Object | None = None  # for a replacement, what an update would have led to
 
 
 def evaluate_arguments(node: ResourceNode, context: Context) -> Arguments:
@@ -150,18 +151,20 @@ class Site:
         planned = reply.planned.value
         paths: tuple[Path, ...] = ()
         action: Action = "create"
+        in_place = None
         if prior and before:
             if reply.lenient and not self.block.ignore_all_changes:  # the old SDK may have put a default back
                 planned = self._ignoring(before, planned)
             paths = tuple([path for path in reply.requires_replace if differs(before.value, planned, path)])
             action = "no-op" if identical(before.value, planned) else "update"
             if paths or replace:
-                action, config = "delete-create", arguments.config
+                action, config, in_place = "delete-create", arguments.config, planned
                 reply = await self._ask(None, config)
                 planned = reply.planned.value
         planned = without_write_only(self.node.schema.block, planned)
         after = with_marks(planned, arguments.marks, self.node.schema)
-        return Proposal(action, config, structs.replace(reply.planned, value=planned), after, paths, reply.lenient)
+        instance = structs.replace(reply.planned, value=planned)
+        return Proposal(action, config, instance, after, paths, reply.lenient, in_place)
 
     def _ignoring(self, prior: Instance | None, value: Object) -> Object:
         block = self.block
