@@ -33,6 +33,7 @@ COMMANDS = {
     "state rm": "Forget something, and leave it in the cloud",
     "state show": "Show one instance in the state",
     "taint": "Mark an instance for replacement",
+    "test": "Run the module's tests",
     "untaint": "Take that mark off again",
     "version": "Show berm's version",
     "workspace delete": "Delete a workspace",

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from berm.addresses import InstanceAddress, Mode, ResourceName, Target
 from berm.config.model import Condition, LoadedConfig, ModuleCall, ProviderBlock, ProviderChoice, ProviderName
@@ -24,8 +24,8 @@ class MockBlock(ProviderBlock, kw_only=True):
     """A `mock_provider` block, which takes the place of a provider block."""
 
     mocked: bool = True
-    defaults: dict[tuple[Mode, str], Object] = {}  # by type
-    overrides: dict[Target, Override] = {}
+    defaults: dict[tuple[Mode, str], Object] = field(default_factory=dict)  # by type
+    overrides: dict[Target, Override] = field(default_factory=dict)
 
     def values_for(self, target: Target, resource: ResourceName) -> Object:
         override = self.overrides.get(target)

@@ -1,11 +1,13 @@
-from berm.cli.flags import MESSAGES, VARIABLES, Flag
+from berm.cli.flags import MESSAGES, TEST_DIRECTORY, VARIABLES, Flag
 from berm.cli.invocation import Command, Invocation
-from berm.diagnostics import has_errors
+from berm.diagnostics import Diagnostic, has_errors
 
 
 def run(invocation: Invocation) -> int:
     invocation.arguments.expect(0, 0)
     diagnostics = invocation.workspace.validate()
+    if not invocation.arguments["no-tests"]:
+        diagnostics += _test_problems(invocation)
     if invocation.arguments["json"]:
         from berm.views.diagnostics import validation_json
 
@@ -19,9 +21,26 @@ def run(invocation: Invocation) -> int:
     return int(has_errors(diagnostics))
 
 
+def _test_problems(invocation: Invocation) -> list[Diagnostic]:
+    from berm.config.files import Files
+
+    folder = invocation.arguments["test-directory"]
+    if not Files(invocation.directory, None).test_files(folder):
+        return []
+    from berm.testing.suite import validate_tests
+
+    return validate_tests(invocation.workspace, folder)
+
+
 COMMAND = Command(
     run,
     "[options]",
     "Checks the configuration for any value of its variables. It reads no state and calls no cloud.",
-    (Flag("json", "Print the result as JSON."), *VARIABLES, *MESSAGES),
+    (
+        Flag("json", "Print the result as JSON."),
+        Flag("no-tests", "Do not check the test files."),
+        TEST_DIRECTORY,
+        *VARIABLES,
+        *MESSAGES,
+    ),
 )
