@@ -106,6 +106,7 @@ def verdicts_that_differ(tofu, folder, seed, count):
     random = Random(seed)
     lines = [f"a = {expression}\n" for expression in EXPRESSIONS]
     texts = [mutate(random, SAMPLE if random.random() < 0.2 else random.choice(lines)) for _ in range(count)]
+    texts = [text + "\n" for text in texts]  # on purpose, only tofu needs one after a heredoc at the very end
     for number, text in enumerate(texts):
         (folder / f"{number}.tf").write_bytes(text.encode())
     errors = subprocess.run([tofu, "fmt", "-no-color", "-write=false"], cwd=folder, capture_output=True).stderr

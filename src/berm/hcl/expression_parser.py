@@ -132,6 +132,9 @@ class ExpressionParser(TemplateParser):
             self.check_name(heredoc[2], heredoc.start(2))
             self.position = heredoc.end()
             result = self.lines(start, heredoc[2], flush=bool(heredoc[1]))
+        elif self.text.startswith("<<", start):
+            detail = 'A heredoc starts with "<<" or "<<-" and a name. Nothing may follow on that line, not even spaces.'
+            raise failure("Invalid expression", detail, self.range(start, start + 2))
         else:
             self.position = before
             if not self.peek(multiline):

@@ -73,6 +73,8 @@ class _JsonParser(Scanner):
         return self.token
 
     def _failure(self, summary: str, detail: str) -> BermError:
+        if self.token in ("/", "#"):
+            detail = f'JSON has no comments. Where arguments go, a property named "{_COMMENT}" can hold one.'
         return failure(summary, detail, self.range(self.position, self.token_end))
 
     def document(self) -> Expression:
