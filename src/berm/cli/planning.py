@@ -19,6 +19,7 @@ MODES = (
     DESTROY,
     Flag("refresh-only", "Only bring the state and outputs up to date with the cloud."),
     Flag("refresh", "Trust the state instead of reading each object from the cloud.", default=True),
+    Flag("preflight", "Skip checking names, addresses and quotas against the cloud.", default=True),
     Flag("replace", "Replace this instance even if it need not be. Repeatable.", "ADDRESS"),
 )
 RUNNING = (
@@ -59,6 +60,7 @@ def plan_options(invocation: Invocation, mode: PlanMode = "normal") -> PlanOptio
         targets=targets,
         excludes=excludes,
         replace=replace,
+        checks=arguments.get("preflight", True),
         generate_config=bool(arguments.get("generate-config-out")),
     )
 

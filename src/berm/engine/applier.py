@@ -9,7 +9,7 @@ from berm.engine.blueprint import Blueprint
 from berm.engine.changes import ChangeMaker, Ledger
 from berm.engine.nodes import CallNode, ProviderNode, ResourceNode
 from berm.engine.objects import recall
-from berm.engine.operations import OperationGraph
+from berm.engine.operations import OperationGraph, blocked_decisions
 from berm.engine.outputs import store_outputs
 from berm.engine.plan import Applied, Change, Plan
 from berm.engine.progress import Tracked
@@ -34,6 +34,7 @@ class Applier:
         self._ledger = ledger
         self.walk = Walk(blueprint, runtime, stage, variables, plan.timestamp, applying=True)
         self._selection = Selection(blueprint, plan.options, plan.prior_state)
+        self._graph = OperationGraph(plan, blueprint, self._selection)
         self._result = Applied(state=ledger.state)
         self._maker = ChangeMaker(self.walk, plan.changes, ledger, self._result)
         self._changes = {change.slot: change for change in plan.changes}
@@ -42,13 +43,13 @@ class Applier:
 
     async def run(self) -> Applied:
         plan, walk, state = self._plan, self.walk, self._ledger.state
-        operations = OperationGraph(plan, walk.blueprint, self._selection).operations
+        operations = self._graph.operations
         self._adopt_prior_state()
         for change in plan.changes:
             if change.import_id is not None:
                 with Tracked(walk.runtime.listener, "adopt", change.slot, change.import_id):
                     self._result.imported += 1
-        succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping)
+        succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding)
         complete = len(succeeded) == len(operations)
         store_outputs(walk, plan.outputs, state, complete)
         if plan.options.mode == "destroy" and complete:
@@ -69,6 +70,10 @@ class Applier:
             detail = "The plan was made with -target or -exclude. Run plan without them to see what is left."
             walk.diagnostics.append(warning("Applied changes may be incomplete", detail))
         return self._result
+
+    def _past_deciding(self, pending: list[Operation]) -> list[Operation]:
+        """What takes its values from an object that is replaced after all must be replaced too, as was planned."""
+        return [] if has_errors(self.walk.diagnostics) else blocked_decisions(pending)
 
     def _adopt_prior_state(self) -> None:
         """The plan's moves, imports and refreshed values go into the journal first, as one step."""
@@ -145,6 +150,9 @@ class Applier:
             site = Site(self.walk, node, scope, key, scope.expansions[node].instances[key])
             if operation.kind == "write":
                 await self._maker.write(site, change)
+            elif operation.kind == "decide":
+                if await self._maker.spare(site, change):
+                    operation.spares = self._graph.delete_of(change)
             elif operation.kind == "read":
                 await self._maker.read(site)
             else:

@@ -51,6 +51,7 @@ class ChangeMaker:
             [node for node in written if node.declaration and node.declaration.create_before_destroy]
             + [walk.blueprint.node_of(change.slot.address) for change in changes if change.action == "create-delete"]
         )
+        self._spared: dict[Slot, Change] = {}
         self._deposed: dict[Slot, Slot] = {}  # where the old object of each create-first replacement went
 
     async def read(self, site: Site) -> None:
@@ -65,8 +66,20 @@ class ChangeMaker:
         site.publish(known.value)
         site.check("postcondition", known.value)
 
+    async def spare(self, site: Site, change: Change) -> bool:
+        """Whether a tentative replacement has proved needless, now that the configuration is known."""
+        prior = self._prior(change, change.slot)
+        proposal = await site.propose(await _final_arguments(site), prior)
+        if proposal.action == "delete-create":
+            return False
+        with Tracked(self._walk.runtime.listener, "spare", site.slot, prior.stored.id):
+            self._spared[site.slot] = structs.replace(change, action="update", after=proposal.after)
+            self._result.spared += 1
+        return True
+
     async def write(self, site: Site, change: Change) -> None:
         """Plans again now that the configuration is known, and makes the change if that agrees with the plan."""
+        change = self._spared.get(site.slot, change)
         arguments = await _final_arguments(site)
         prior = self._prior(change, change.slot) if change.action == "update" else None
         proposal = await site.propose(arguments, prior)
@@ -81,13 +94,15 @@ class ChangeMaker:
                 identity_schema_version=prior.stored.identity_schema_version,
             )
             known = remember(prior.instance, site.node.schema, arguments.marks, template)
-            with Tracked(self._walk.runtime.listener, "update", site.slot, known.stored.id):
-                self._ledger.edit({site.slot: known.stored})
-        else:
+            self._ledger.edit({site.slot: known.stored})
+            if site.slot not in self._spared:
+                with Tracked(self._walk.runtime.listener, "update", site.slot, known.stored.id):
+                    self._result.changed += 1
+        elif prior:
             known = await self._send(site, arguments, proposal, prior)
-        if prior:
             self._result.changed += 1
         else:
+            known = await self._send(site, arguments, proposal, None)
             self._result.added += 1
         site.publish(known.value)
         site.check("postcondition", known.value)

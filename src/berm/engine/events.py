@@ -9,7 +9,8 @@ from berm.diagnostics import Diagnostic
 from berm.state.model import Slot
 
 # "import" finds an object while planning, and "adopt" records it in the state during apply.
-Activity = Literal["refresh", "read", "import", "adopt", "create", "update", "delete", "forget"]
+# "spare" keeps an object that the plan said may be replaced.
+Activity = Literal["refresh", "read", "import", "adopt", "create", "update", "delete", "forget", "spare"]
 
 
 class Progress(Struct, frozen=True):

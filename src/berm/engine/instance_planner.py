@@ -10,11 +10,12 @@ from berm.engine.plan import Action, Change, PlanOptions, Reason
 from berm.engine.refresher import Refresher
 from berm.engine.removals import Removals
 from berm.engine.site import Site
+from berm.engine.tentative import either_outcome, may_stay
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
 from berm.schema import planned_data
 from berm.state.model import Slot
-from berm.values import Null, is_known, unmark_paths
+from berm.values import Null, Object, is_known, unmark_paths
 
 
 class InstancePlanner:
@@ -23,6 +24,7 @@ class InstancePlanner:
     ) -> None:
         self.changes = PlannedChanges()
         self.imports: dict[InstanceAddress, str] = {}  # an entry leaves when its instance is planned
+        self.configs: dict[Slot, Object] = {}
         self.removals = Removals(walk.blueprint.config.root)
         self._walk = walk
         self._options = options
@@ -56,8 +58,11 @@ class InstancePlanner:
         proposal = await site.propose(
             arguments, None if reason == "replace_because_tainted" else prior, replace=bool(reason)
         )
+        self.configs[slot] = proposal.config
         action: Action = proposal.action
+        tentative = False
         if prior and (reason or action == "delete-create"):
+            tentative = not reason and may_stay(prior.instance.value, proposal) and not self.changes.uses_replaced(site)
             action = "create-delete" if node.create_before_destroy else "delete-create"
             reason = reason or "replace_because_cannot_update"
         elif prior and action == "no-op":
@@ -75,10 +80,12 @@ class InstancePlanner:
             replace_paths=proposal.replace_paths,
             moved_from=self._origins.get(slot.address),
             import_id=import_id,
+            tentative=tentative,
         )
         self._add(node, change)
-        site.publish(proposal.after)
-        site.check("postcondition", proposal.after)
+        value = either_outcome(proposal) if tentative else proposal.after
+        site.publish(value)
+        site.check("postcondition", value)
 
     def _forced(self, site: Site, prior: Known | None) -> Reason:
         """Why an object must be replaced whatever its provider says."""

@@ -4,24 +4,43 @@ Each block has one join per module instance, so a group waits for a group throug
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Set
 
 from berm.addresses import ModuleInstance, module_path
 from berm.engine.blueprint import Blueprint
 from berm.engine.conditions import conditions_of
 from berm.engine.nodes import ImportNode, Node, ResourceNode
-from berm.engine.ordering import find_cycle, sort_graph
+from berm.engine.ordering import find_cycle, knotted, sort_graph
 from berm.engine.plan import Change, Plan
 from berm.engine.scheduler import Kind, Operation
 from berm.engine.selection import Selection
+from berm.provider.review import Tie
 from berm.state.model import Slot
 
 # Stored dependencies can contradict today's configuration. Then the weakest edge in the loop gives way.
-_WRITE_AGAINST_DELETE, _ACROSS_PROVIDERS, _DELETE_AGAINST_DELETE = range(3)
+_TIE_MEMBER, _TIE, _WRITE_AGAINST_DELETE, _ACROSS_PROVIDERS, _DELETE_AGAINST_DELETE = range(5)
 
 # What a group does, to which block, in which module instance or (None) in all of them.
 _GroupKey = tuple[str, str, ModuleInstance | None]
 _WRITES, _EARLY_DELETES, _LATE_DELETES = "writes", "early deletes", "late deletes"
+# An early delete that waits for a decision. Since that needs the dependencies' new values, it cannot precede them.
+_DOUBTFUL_DELETES = "doubtful deletes"
+
+_Ties = Callable[[Change], Iterable[Tie]]
+
+
+def blocked_decisions(pending: Collection[Operation]) -> list[Operation]:
+    """The decisions that wait, through these operations, for a delete that waits for them."""
+    undecided = {operation for operation in pending if operation.kind == "decide"}
+    knots = knotted(pending, lambda operation: _waits_if_spared(operation, undecided)) if undecided else []
+    return [operation for operation in knots if operation in undecided]
+
+
+def _waits_if_spared(operation: Operation, undecided: Set[Operation]) -> list[Operation]:
+    """A delete that its decision makes needless waits for nothing else."""
+    if undecided and operation.kind == "delete" and (own := [wait for wait in operation.waits if wait in undecided]):
+        return own
+    return operation.waits
 
 
 class _Group:
@@ -43,6 +62,7 @@ class OperationGraph:
         self._opened: dict[tuple[Node, ModuleInstance], Operation] = {}
         self._inner_instances: dict[tuple[ModuleInstance, str], list[ModuleInstance]] = defaultdict(list)
         self._writes: dict[Slot, Operation] = {}
+        self._deletes: dict[Slot, Operation] = {}
         self._members: dict[_GroupKey, list[Operation]] = defaultdict(list)
         # Those of one role that have the same stored dependencies.
         self._peers: dict[tuple[str, ResourceNode, ModuleInstance, tuple[str, ...]], list[Operation]] = defaultdict(
@@ -58,6 +78,12 @@ class OperationGraph:
                 self._add_delete(change)
         self._follow_stored_dependencies()
         self._break_cycles()
+        self._weak.clear()  # so that from here on only the providers' ties give way
+        self._tie(self._writes.values(), lambda change: change.provides, lambda change: change.needs)
+        self._tie(self._deletes.values(), lambda change: change.needs, lambda change: change.provides)
+        self._break_cycles()
+        if decisions := {self._add_decision(change) for change in plan.changes if change.tentative}:
+            self._break_cycles(decisions)
 
     def _add(
         self, kind: Kind, node: Node | None = None, module: ModuleInstance = (), change: Change | None = None
@@ -118,6 +144,7 @@ class OperationGraph:
         operation = self._add("forget" if change.action == "forget" else "delete", node, slot.address.module, change)
         if change.action == "forget":
             return
+        self._deletes[slot] = operation
         operation.waits += self._results(node.binding.node, slot.address.module)
         stored = self._plan.prior_state.objects[slot]
         late = (
@@ -128,9 +155,24 @@ class OperationGraph:
             second.waits.append(first)
         self._enrol(_LATE_DELETES if late else _EARLY_DELETES, operation, node, stored.dependencies)
 
+    def _add_decision(self, change: Change) -> Operation:
+        """Neither half of a tentative replacement starts until its values are known."""
+        write, delete = self._writes[change.slot], self._deletes[change.slot]
+        assert write.node
+        decision = self._add("decide", write.node, write.module, change)
+        decision.waits.append(self._opened[write.node, write.module])
+        write.waits.append(decision)
+        delete.waits.append(decision)
+        return decision
+
+    def delete_of(self, change: Change) -> Operation:
+        return self._deletes[change.slot]
+
     def _enrol(self, role: str, operation: Operation, node: ResourceNode, dependencies: tuple[str, ...]) -> None:
         self._members[role, node.address, operation.module].append(operation)
         self._members[role, node.address, None].append(operation)
+        if role == _EARLY_DELETES and operation.change and operation.change.tentative:
+            role = _DOUBTFUL_DELETES
         if dependencies:
             self._peers[role, node, operation.module, dependencies].append(operation)
 
@@ -155,8 +197,29 @@ class OperationGraph:
                 strength = _DELETE_AGAINST_DELETE if other.binding.node is node.binding.node else _ACROSS_PROVIDERS
                 self._order(dependent, early, strength)
                 self._order(dependent, late, strength)
-                first, second = (writes, dependent) if role == _LATE_DELETES else (dependent, writes)
-                self._order(first, second, _WRITE_AGAINST_DELETE)
+                if role == _LATE_DELETES:
+                    self._order(writes, dependent, _WRITE_AGAINST_DELETE)
+                elif role == _EARLY_DELETES:
+                    self._order(dependent, writes, _WRITE_AGAINST_DELETE)
+
+    def _tie(self, operations: Collection[Operation], earlier: _Ties, later: _Ties) -> None:
+        """Each kind has a join for each key, the unknown one included, and one for all of its keys."""
+        joins: dict[tuple[str, bool, str | None], Operation] = {}
+        changes = [(operation, operation.change) for operation in operations if operation.change]
+        for operation, change in changes:
+            for tie in earlier(change):
+                for name in (tie.kind, True, tie.key), (tie.kind, False, None):
+                    join = joins.get(name) or joins.setdefault(name, self._add("join"))
+                    self._link(join, operation, _TIE_MEMBER)
+        for operation, change in changes:
+            for tie in later(change):
+                for name in (tie.kind, tie.key is not None, tie.key), (tie.kind, True, None):
+                    if name in joins:
+                        self._link(operation, joins[name], _TIE)
+
+    def _link(self, waiter: Operation, awaited: Operation, strength: int) -> None:
+        waiter.waits.append(awaited)
+        self._weak[waiter, awaited] = strength
 
     def _new_group(self, members: list[Operation]) -> _Group:
         group = _Group(members)
@@ -170,14 +233,13 @@ class OperationGraph:
 
     def _order(self, first: _Group | None, second: _Group | None, strength: int) -> None:
         if first and second:
-            second.start.waits.append(first.end)
-            self._weak[second.start, first.end] = strength
+            self._link(second.start, first.end, strength)
 
-    def _break_cycles(self) -> None:
+    def _break_cycles(self, undecided: Set[Operation] = frozenset()) -> None:
         stuck = dict.fromkeys(self.operations if self._weak else ())
 
         def waits(operation: Operation) -> list[Operation]:
-            return [wait for wait in operation.waits if wait in stuck]
+            return [wait for wait in _waits_if_spared(operation, undecided) if wait in stuck]
 
         while True:
             for operation in sort_graph(stuck, waits):

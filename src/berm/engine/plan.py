@@ -7,6 +7,7 @@ from msgspec import Struct
 from berm.addresses import InstanceAddress, Mode, ModuleInstance, ModulePath, ProviderAddress, ProviderSource, Target
 from berm.config.model import LoadedConfig
 from berm.diagnostics import Diagnostic
+from berm.provider.review import Tie
 from berm.schema import BlockSchema, Schema
 from berm.state.model import CheckResult, Slot, State
 from berm.values import Path, Value
@@ -43,6 +44,7 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     excludes: tuple[Target, ...] = ()
     replace: tuple[InstanceAddress, ...] = ()
     generate_config: bool = False  # for import blocks whose resource is not written yet
+    checks: bool = True  # whether providers check the plan against the cloud
 
 
 class Change(Struct, kw_only=True):
@@ -57,6 +59,11 @@ class Change(Struct, kw_only=True):
     moved_from: InstanceAddress | None = None
     import_id: str | None = None
     generated_config: str = ""  # the whole `resource` block
+    tentative: bool = False  # a replacement that apply skips if its unknown values turn out unchanged
+    losses: tuple[str, ...] = ()  # each a sentence on what is lost for good
+    # Order that the provider knows of and the configuration may have left out.
+    provides: tuple[Tie, ...] = ()
+    needs: tuple[Tie, ...] = ()
 
     @property
     def replaces(self) -> bool:
@@ -134,4 +141,5 @@ class Applied(Struct, kw_only=True):
     destroyed: int = 0
     imported: int = 0
     forgotten: int = 0
+    spared: int = 0  # objects that the plan said may be replaced, and that were not
     diagnostics: list[Diagnostic] = []

@@ -12,11 +12,11 @@ from berm.engine.plan import Change
 
 # Work that needs no provider is done on the spot. Either way the result is whether it succeeded.
 Outcome = bool | Coroutine[Any, Any, bool]
-Kind = Literal["join", "evaluate", "refresh", "read", "check", "write", "delete", "forget"]
+Kind = Literal["join", "evaluate", "refresh", "read", "check", "decide", "write", "delete", "forget"]
 
 
 class Operation:
-    __slots__ = ("change", "kind", "module", "node", "waits")
+    __slots__ = ("change", "kind", "module", "node", "spares", "waits")
 
     def __init__(
         self, kind: Kind, node: Node | None = None, module: ModuleInstance = (), change: Change | None = None
@@ -26,12 +26,19 @@ class Operation:
         self.module = module
         self.change = change
         self.waits: list[Operation] = []
+        self.spares: Operation | None = None  # what its success has made needless, and so counts as done
 
 
 async def run_graph(
-    operations: Collection[Operation], perform: Callable[[Operation], Outcome], stopping: Callable[[], bool]
+    operations: Collection[Operation],
+    perform: Callable[[Operation], Outcome],
+    stopping: Callable[[], bool],
+    dispensable: Callable[[list[Operation]], list[Operation]] = lambda _: [],
 ) -> set[Operation]:
-    """Returns those that succeeded. A failure skips what waits for it, and cancels nothing."""
+    """Returns those that succeeded. A failure skips what waits for it, and cancels nothing.
+
+    If nothing can go on, `dispensable` is given the operations that are left, and picks some to count as done.
+    """
     followers = dependents(operations, lambda operation: operation.waits)
     waiting = {operation: len(operation.waits) for operation in operations}
     ready = deque(operation for operation in operations if not operation.waits)
@@ -43,8 +50,10 @@ async def run_graph(
         succeeded.add(operation)
         for follower in followers[operation]:
             waiting[follower] -= 1
-            if not waiting[follower]:
+            if not waiting[follower] and follower not in succeeded:
                 ready.append(follower)
+        if operation.spares:
+            release(operation.spares)
 
     try:
         while True:
@@ -58,7 +67,13 @@ async def run_graph(
                     task.add_done_callback(finished.put_nowait)
                     running[task] = operation
             if not running:
-                return succeeded
+                waived = [] if stopping() else dispensable([each for each in operations if each not in succeeded])
+                if not waived:
+                    return succeeded
+                succeeded.update(waived)
+                for operation in waived:
+                    release(operation)
+                continue
             task = await finished.get()
             operation = running.pop(task)
             if task.result():

@@ -1,4 +1,4 @@
-"""What one resource's plan means for another: `replace_triggered_by`, and data sources that must wait."""
+"""What one resource's plan means for another: replacements that follow from it, and data sources that must wait."""
 
 from collections import defaultdict
 
@@ -20,6 +20,8 @@ class PlannedChanges:
         self._changing: dict[Node, set[ModuleInstance]] = defaultdict(set)
         self._altered: set[tuple[ModuleInstance, ResourceName]] = set()  # updated or replaced
         self._behind_change: set[Node] = set()
+        # Where a node's value comes from an object that is certain to be replaced. None stands for every instance.
+        self._renewed: dict[Node, set[ModuleInstance | None]] = {}
 
     def add(self, node: ResourceNode, change: Change) -> None:
         address = change.slot.address
@@ -28,11 +30,25 @@ class PlannedChanges:
             self._changing[node].add(address.module)
         if _alters(change):
             self._altered.add((address.module, address.resource))
+        if change.replaces and not change.tentative:
+            self._renewed.setdefault(node, set()).add(address.module)
 
     def visit(self, node: Node) -> None:
         """To be called for each node once all that it needs are planned."""
         if any(need in self._changing or need in self._behind_change for need in node.needs):
             self._behind_change.add(node)
+        if self._renewed and not (isinstance(node, ResourceNode) and node.resource.mode == "managed"):
+            for need in self._renewed.keys() & node.needs:
+                places = self._renewed[need] if need.module is node.module else [None]
+                self._renewed.setdefault(node, set()).update(places)
+
+    def uses_replaced(self, site: Site) -> bool:
+        node, places = site.node, (None, site.scope.address)
+        return any(
+            need.module is not node.module or not self._renewed[need].isdisjoint(places)
+            for need in node.needs
+            if need in self._renewed and need not in node.depends_on
+        )
 
     def delays(self, site: Site) -> bool:
         """Whether a data source depends on something that will change, and so must be read during apply."""

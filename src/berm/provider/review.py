@@ -1,11 +1,49 @@
-"""What a native provider can do beyond the plugin protocol."""
+"""What a provider may add to the plugin protocol: a look at all of its part of a plan at once."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import Literal, Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from berm.diagnostics import Diagnostic
+from berm.provider.protocol import Instance
+from berm.values import Object
+
+Action = Literal["no-op", "create", "update", "delete", "delete-create", "create-delete"]
+
+
+class Tie(Struct, frozen=True):
+    """Something that one object provides and others rely on, such as ("subnet", ID of a network)."""
+
+    kind: str
+    key: str | None = None  # None where it is not known, which matches every key
+
+
+class Subject(Struct, kw_only=True, eq=False):
+    """One object in a plan. Its values carry no marks. The fields from `findings` on are for the provider to fill."""
+
+    address: str
+    type: str
+    action: Action
+    prior: Instance | None
+    planned: Object | None
+    config: Object | None
+    tentative: bool = False  # a replacement that apply skips if its unknown values turn out unchanged
+    # It waits for a change that another provider or a provisioner makes, and that may supply what it names.
+    behind_foreign_change: bool = False
+    sensitive: frozenset[str] = frozenset()  # the attributes that hold a sensitive value, which no message may quote
+
+    findings: list[Diagnostic] = []
+    losses: list[str] = []  # each a sentence on what is lost for good, and why
+    wipes: bool = False  # an update that harms as a replacement does, so that `prevent_destroy` stops it
+    # What provides a tie is made before what needs it, and deleted after, unless that would make a cycle.
+    provides: list[Tie] = []
+    needs: list[Tie] = []
 
 
 @runtime_checkable
 class Reviewer(Protocol):
-    async def review(self) -> list[Diagnostic]:
-        """Called once all of a plan's reads and changes are known, for what no single object shows."""
+    async def review(self, own: Sequence[Subject], others: Sequence[Subject], *, checks: bool) -> None:
+        """`others` belong to this provider's other configurations, which may share the cloud, and are left as they
+        are. Without `checks` there are no findings, but losses and ties are still filled in.
+        """

@@ -1,6 +1,6 @@
 """Provider schemas, and the values that follow them."""
 
-from berm.schema.consistency import plan_problems, result_problems
+from berm.schema.consistency import fulfils, plan_problems, result_problems
 from berm.schema.decoder import Decoder, describe_expression
 from berm.schema.flags import sensitive_paths, without_write_only, write_only_paths
 from berm.schema.ignoring import ignore_changes

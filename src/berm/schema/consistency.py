@@ -84,11 +84,11 @@ def _planned_nested(nested: Nested, prior: Value, config: Value, planned: Value,
 
 def _resulting_object(block: BlockSchema, planned: Value, actual: Value, place: str) -> Iterator[str]:
     if not (isinstance(planned, Keyed) and isinstance(actual, Keyed)):
-        if not _fulfils(planned, actual):
+        if not fulfils(planned, actual):
             yield _broken_promise(place, planned, actual)
         return
     for name in block.attributes:
-        if not _fulfils(planned[name], actual[name]):
+        if not fulfils(planned[name], actual[name]):
             yield _broken_promise(f"{place}.{name}", planned[name], actual[name])
     for name, nested in block.blocks.items():
         yield from _resulting_blocks(nested, planned[name], actual[name], f"{place}.{name}")
@@ -102,11 +102,11 @@ def _resulting_blocks(nested: Nested, planned: Value, actual: Value, place: str)
         if nested.nesting != "set" and promised.keys() == members.keys():
             for key, member in members.items():
                 yield from _resulting_object(nested.block, promised[key], member, _under(place, key))
-        elif not _fulfils(planned, actual):
+        elif not fulfils(planned, actual):
             yield f"{place}: the {len(members)} resulting blocks do not match the {len(promised)} planned"
 
 
-def _fulfils(planned: Value, actual: Value) -> bool:
+def fulfils(planned: Value, actual: Value) -> bool:
     """Whether `actual` is `planned` with some of its unknowns filled in."""
     if is_known(planned):
         return same(planned, actual)
@@ -115,7 +115,7 @@ def _fulfils(planned: Value, actual: Value) -> bool:
     if isinstance(planned, Set) and isinstance(actual, Set):
         return _fulfils_set(planned, actual)
     promised, members = members_of(planned), members_of(actual)
-    return promised.keys() == members.keys() and all(_fulfils(promised[key], members[key]) for key in members)
+    return promised.keys() == members.keys() and all(fulfils(promised[key], members[key]) for key in members)
 
 
 def _fulfils_set(planned: Set, actual: Set) -> bool:
@@ -133,7 +133,7 @@ def _fulfils_set(planned: Set, actual: Set) -> bool:
         groups.setdefault(group(member), []).append(position)
     unmatched = set(range(len(undecided)))
     for member in actual:
-        matches = [position for position in groups.get(group(member), ()) if _fulfils(undecided[position], member)]
+        matches = [position for position in groups.get(group(member), ()) if fulfils(undecided[position], member)]
         if not matches and fingerprint(member) not in exact:
             return False
         unmatched.difference_update(matches)

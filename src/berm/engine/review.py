@@ -1,0 +1,92 @@
+"""Lets providers look over a finished plan, and writes what they say into it."""
+
+import asyncio
+from collections import defaultdict
+
+from berm.addresses import ProviderAddress
+from berm.diagnostics import error
+from berm.engine.nodes import Node, ResourceNode
+from berm.engine.plan import Change, Plan
+from berm.engine.walk import Walk, bare
+from berm.provider import Instance
+from berm.provider.review import Reviewer, Subject
+from berm.state.model import Slot
+from berm.values import Null, Object, unmark_paths
+
+
+async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> None:
+    """`configs` holds the arguments of each planned instance. Findings go to the walk's diagnostics."""
+    if all(change.action == "no-op" for change in plan.changes):
+        return
+    reviewers: dict[ProviderAddress, Reviewer | None] = {}
+    groups: dict[ProviderAddress, dict[Subject, Change]] = defaultdict(dict)
+    foreign: dict[object, set[Node]] = {}
+    for change in plan.changes:
+        if change.action in ("read", "forget"):
+            continue
+        node = walk.blueprint.node_of(change.slot.address)
+        if change.provider not in reviewers:
+            provider = walk.provider_instance(node, change.provider.key)[1]
+            reviewers[change.provider] = provider if isinstance(provider, Reviewer) else None
+        if reviewers[change.provider]:
+            source = node.binding.node.source
+            if source not in foreign:
+                foreign[source] = _behind_foreign_changes(plan, walk, node)
+            subject = _subject(plan, change, configs.get(change.slot), node in foreign[source])
+            groups[change.provider][subject] = change
+
+    async def review(address: ProviderAddress, reviewer: Reviewer) -> None:
+        kin = (group for other, group in groups.items() if other != address and other.source == address.source)
+        own = groups[address]
+        try:
+            await reviewer.review(list(own), [each for group in kin for each in group], checks=plan.options.checks)
+        except Exception as problem:
+            walk.report(problem, None, str(address))
+        for subject, change in own.items():
+            _take_in(subject, change, walk)
+
+    await asyncio.gather(*(review(address, reviewer) for address, reviewer in reviewers.items() if reviewer))
+
+
+def _subject(plan: Plan, change: Change, config: Object | None, behind_foreign_change: bool) -> Subject:
+    assert change.action != "read" and change.action != "forget"
+    stored = plan.prior_state.objects.get(change.slot)
+    marked = [path for value in (change.before, change.after) for path, _ in unmark_paths(value)[1]]
+    return Subject(
+        address=str(change.slot),
+        type=change.slot.address.resource.type,
+        action=change.action,
+        prior=Instance(bare(change.before), stored.private) if stored else None,
+        planned=None if isinstance(change.after, Null) else bare(change.after),
+        config=config,
+        tentative=change.tentative,
+        behind_foreign_change=behind_foreign_change,
+        sensitive=frozenset(str(path[0]) for path in marked if path),
+    )
+
+
+def _behind_foreign_changes(plan: Plan, walk: Walk, own: ResourceNode) -> set[Node]:
+    written = (change for change in plan.changes if change.action not in ("no-op", "read", "delete", "forget"))
+    sources = {
+        node
+        for node in {walk.blueprint.node_of(change.slot.address) for change in written}
+        if node.provisioners or node.binding.node.source != own.binding.node.source
+    }
+    behind: set[Node] = set()
+    for node in walk.blueprint.nodes if sources else ():
+        if any(need in sources or need in behind for need in node.needs):
+            behind.add(node)
+    return behind
+
+
+def _take_in(subject: Subject, change: Change, walk: Walk) -> None:
+    node = walk.blueprint.node_of(change.slot.address)
+    change.losses, change.provides, change.needs = tuple(subject.losses), tuple(subject.provides), tuple(subject.needs)
+    found = subject.findings
+    if subject.wipes and node.declaration and node.declaration.prevent_destroy:
+        detail = f"{change.slot} has prevent_destroy set, but this change loses its data. {' '.join(subject.losses)}"
+        found = [*found, error("Instance cannot be destroyed", detail)]
+    decoder = node.decoder if node.declaration and subject.config else None
+    walk.diagnostics += [
+        each.at((decoder and each.path and decoder.locate(each.path)) or node.range, subject.address) for each in found
+    ]

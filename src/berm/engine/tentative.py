@@ -1,0 +1,41 @@
+"""Replacements that are planned only because a value is unknown, and that apply skips if it turns out unchanged."""
+
+from berm.engine.blueprint import Blueprint
+from berm.engine.plan import Plan
+from berm.engine.selection import Selection
+from berm.engine.site import Proposal
+from berm.schema import fulfils
+from berm.values import NULL, Object, Unknown, Value, is_known, mark_paths, type_of, unmark_paths, value_at
+
+
+def may_stay(prior: Object, proposal: Proposal) -> bool:
+    """Whether each value that forces the replacement could still turn out as it is now."""
+    kept = proposal.in_place
+    if kept is None or is_known(proposal.config):
+        return False
+    pairs = [(value_at(kept, path), value_at(prior, path)) for path in proposal.replace_paths]
+    return all(
+        new is not None and not is_known(new) and fulfils(new, NULL if old is None else old) for new, old in pairs
+    )
+
+
+def either_outcome(proposal: Proposal) -> Value:
+    """What dependents may count on, whether or not the object is replaced."""
+    after, marks = unmark_paths(proposal.after)
+    assert isinstance(after, Object) and proposal.in_place is not None
+    unsure = {name for name, value in after.items() if not fulfils(value, proposal.in_place[name])}
+    merged = Object({name: Unknown(type_of(value)) if name in unsure else value for name, value in after.items()})
+    return mark_paths(merged, [(path[:1] if unsure.intersection(path[:1]) else path, found) for path, found in marks])
+
+
+def settle_cycles(plan: Plan, blueprint: Blueprint, selection: Selection) -> None:
+    """A replacement is certain after all if its values cannot be known until the old object is gone."""
+    while any(change.tentative for change in plan.changes):
+        from berm.engine.operations import OperationGraph, blocked_decisions
+
+        blocked = blocked_decisions(OperationGraph(plan, blueprint, selection).operations)
+        if not blocked:
+            return
+        for operation in blocked:
+            assert operation.change
+            operation.change.tentative = False
