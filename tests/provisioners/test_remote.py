@@ -90,9 +90,12 @@ def test_files_and_content(either, sshd, far):
     assert files == {"a $b;'c/-d e": (0o644, data), "text": (0o644, "é\n".encode()), "empty": (0o644, b"")}
 
 
-@pytest.mark.parametrize(
-    ("source", "destination", "root"), [("d", "", "d/"), ("d/", "", ""), ("d/.", "", ""), ("d", "new", "new/")]
-)
+def test_a_source_that_ends_in_a_dot_sends_the_contents(project, sshd, far):
+    project.write("1", "d/f").write(remote("file", sshd.connection(), source="d/.", destination=far)).apply()
+    assert tree(far) == {"f": (0o644, b"1")}
+
+
+@pytest.mark.parametrize(("source", "destination", "root"), [("d", "", "d/"), ("d/", "", ""), ("d", "new", "new/")])
 def test_directories(either, sshd, far, source, destination, root):
     either.write("1", "d/.hidden").write("2", "d/sub dir/f")
     (either.directory / "d/link").symlink_to("sub dir")

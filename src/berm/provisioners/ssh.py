@@ -32,7 +32,7 @@ FAILURES = (
 )
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
 _ATTEMPT_SECONDS = 30.0
-_KEEPALIVE = {"keepalive_interval": 5, "keepalive_count_max": 24}
+_KEEPALIVE: dict[str, Any] = {"keepalive_interval": 5, "keepalive_count_max": 24}
 _TERMINAL = {"term_type": "xterm", "term_size": (80, 40), "term_modes": {asyncssh.PTY_ECHO: 0}}
 
 
