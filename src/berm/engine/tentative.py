@@ -13,10 +13,11 @@ def may_stay(prior: Object, proposal: Proposal) -> bool:
     kept = proposal.in_place
     if kept is None or is_known(proposal.config):
         return False
-    pairs = [(value_at(kept, path), value_at(prior, path)) for path in proposal.replace_paths]
-    return all(
-        new is not None and not is_known(new) and fulfils(new, NULL if old is None else old) for new, old in pairs
-    )
+    for path in proposal.replace_paths:
+        new, old = value_at(kept, path), value_at(prior, path)
+        if new is None or is_known(new) or not fulfils(new, NULL if old is None else old):
+            return False
+    return True
 
 
 def either_outcome(proposal: Proposal) -> Value:
