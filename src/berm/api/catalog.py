@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, Mode, ProviderSource
 from berm.diagnostics import Diagnostic, failure
@@ -12,20 +13,20 @@ from berm.provider.provisioner import Output, Provisioner
 from berm.state.layout import SANDBOX_FOLDER
 from berm.values import Object
 
+if TYPE_CHECKING:
+    from berm.api.plugins import Plugins
+    from berm.api.workspace import Workspace
+
 _REGISTRIES = (DEFAULT_REGISTRY, "registry.terraform.io")
 OPENSTACK = ProviderSource(DEFAULT_REGISTRY, "terraform-provider-openstack", "openstack")
+OPENSTACK_NAMESPACES = (OPENSTACK.namespace, "hashicorp", "terraform-providers", "-")
 
 
 def identify(source: ProviderSource) -> ProviderSource:
     """The two public registries hold the same providers, and OpenStack's has had several namespaces."""
     if source.host not in _REGISTRIES:
         return source
-    if source.type == "openstack" and source.namespace in (
-        OPENSTACK.namespace,
-        "hashicorp",
-        "terraform-providers",
-        "-",
-    ):
+    if source.type == "openstack" and source.namespace in OPENSTACK_NAMESPACES:
         return OPENSTACK
     return ProviderSource(DEFAULT_REGISTRY, source.namespace, source.type)
 
@@ -101,33 +102,44 @@ class SkippedProvisioner:
 class Catalog:
     identify = staticmethod(identify)
 
-    def __init__(
-        self,
-        directory: Path,
-        environment: Mapping[str, str],
-        cleanup: ExitStack,
-        sandbox: bool,
-        allowed: Collection[str],
-    ) -> None:
-        self._directory = directory
-        self._environment = environment
-        self._sandbox = SandboxEnvironment(directory, cleanup) if sandbox else None
-        self._allowed = allowed
+    def __init__(self, workspace: "Workspace", cleanup: ExitStack) -> None:
+        self._workspace = workspace
+        self._cleanup = cleanup
+        self._sandbox = SandboxEnvironment(workspace.directory, cleanup) if workspace.sandbox else None
+        self._plugins: Plugins | None = None
 
     def provider(self, source: ProviderSource) -> Provider:
-        require_native(source)
-        confined = self._sandbox is not None
+        workspace, confined = self._workspace, self._sandbox is not None
+        if not _is_native(source, workspace.environment):
+            return self._plugin(source)
         if source == BUILTIN_PROVIDER:
             from berm.providers.builtin import BuiltinProvider
 
-            return BuiltinProvider(self._directory, sandbox=confined)
+            return BuiltinProvider(workspace.directory, sandbox=confined)
         from berm.providers.openstack import OpenStackProvider
+        from berm.providers.plugin.supplement import Supplemented
 
-        environment = self._environment if self._sandbox is None else self._sandbox
-        return OpenStackProvider(environment, self._directory, confined=confined)
+        class OpenStack(Supplemented, OpenStackProvider):
+            pass
+
+        environment = workspace.environment if self._sandbox is None else self._sandbox
+        provider = OpenStack(environment, workspace.directory, confined=confined)
+        provider.find_plugin = lambda: self._plugin(source)
+        return provider
+
+    def _plugin(self, source: ProviderSource) -> Provider:
+        from berm.api.plugins import Plugins
+
+        self._plugins = self._plugins or Plugins(self._workspace, self._cleanup, self._sandbox)
+        return self._plugins.provider(source)
+
+    def check_version(self, source: ProviderSource, constraint: str) -> None:
+        if self._plugins:
+            self._plugins.check_version(source, constraint)
 
     def provisioner(self, type: str) -> Provisioner:
         from berm.provisioners import create_provisioner
 
-        real = create_provisioner(type, self._directory, self._environment)
-        return real if self._sandbox is None or type in self._allowed else SkippedProvisioner(type, real)
+        workspace = self._workspace
+        real = create_provisioner(type, workspace.directory, workspace.environment)
+        return real if self._sandbox is None or type in workspace.sandbox_allow else SkippedProvisioner(type, real)

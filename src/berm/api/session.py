@@ -39,14 +39,11 @@ class Session:
         self._blueprints: list[tuple[Plan, Blueprint]] = []
         self._reading: asyncio.Task[Any] | None = None
         self._applying = False
-        catalog = Catalog(
-            workspace.directory, workspace.environment, cleanup, workspace.sandbox, workspace.sandbox_allow
-        )
         self.runtime = Runtime(
             directory=workspace.directory,
             cwd=workspace.cwd,
             workspace=workspace.name,
-            providers=ProviderPool(catalog),
+            providers=ProviderPool(Catalog(workspace, cleanup)),
             listener=workspace.tell,
             parallelism=workspace.parallelism,
         )

@@ -46,7 +46,7 @@ COMMANDS = {
 GLOBAL_FLAGS = (
     Flag("chdir", "Work in this folder.", "DIR", None),
     Flag("sandbox", "Use a local stand-in for the cloud, and a state of its own."),
-    Flag("sandbox-allow", "Let this provisioner run in the sandbox. Repeatable.", "NAME"),
+    Flag("sandbox-allow", "Let this provisioner or plugin run in the sandbox. Repeatable.", "NAME"),
     Flag("help", "Show this help, or a command's."),
     Flag("version", "The same as the version command."),
 )

@@ -7,6 +7,7 @@ from berm.addresses import InstanceAddress, ModuleInstance
 from berm.diagnostics import BermError, error, failure, has_errors, warning
 from berm.engine.blueprint import Blueprint
 from berm.engine.changes import ChangeMaker, Ledger
+from berm.engine.ephemeral import open_ephemeral
 from berm.engine.nodes import CallNode, ProviderNode, ResourceNode
 from berm.engine.objects import recall
 from berm.engine.operations import OperationGraph, blocked_decisions
@@ -49,7 +50,8 @@ class Applier:
             if change.import_id is not None:
                 with Tracked(walk.runtime.listener, "adopt", change.slot, change.import_id):
                     self._result.imported += 1
-        succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding)
+        async with walk.held:
+            succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding)
         complete = len(succeeded) == len(operations)
         store_outputs(walk, plan.outputs, state, complete)
         if plan.options.mode == "destroy" and complete:
@@ -112,7 +114,9 @@ class Applier:
         for key, names in expansion.instances.items() if expansion.known else ():
             slot = Slot(InstanceAddress(scope.address, node.resource, key))
             change = self._changes.get(slot)
-            if change and change.action not in ("delete", "forget"):
+            if node.resource.mode == "ephemeral":
+                await open_ephemeral(Site(walk, node, scope, key, names))
+            elif change and change.action not in ("delete", "forget"):
                 scope.set_instance(node, key, change.after)
             elif stored := self._plan.prior_state.objects.get(slot):
                 provider = walk.runtime.providers.unconfigured(node.binding.node.source)

@@ -21,6 +21,7 @@ from berm.engine.nodes import (
 )
 from berm.engine.ordering import find_cycle, reachable, sort_graph
 from berm.engine.plan import Change, Schemas
+from berm.engine.provider_meta import provider_meta
 from berm.engine.runtime import ProviderPool
 from berm.hcl import Body
 from berm.schema import Decoder, check_ignored_path
@@ -64,9 +65,6 @@ class Blueprint:
         for source in dict.fromkeys(provider.source for provider in objects.values()):
             self._spellings.setdefault(providers.catalog.identify(source), source)
         for module in list(self.modules.values()):
-            for name, body in module.config.module.provider_metas.items():
-                detail = f'The provider "{name}" takes no provider_meta block.'
-                self.diagnostics.append(error("Provider doesn't support provider_meta", detail, body.range))
             for node in module.resources.values():
                 await self._prepare_resource(node)
         for block in self.root.imports:
@@ -76,6 +74,7 @@ class Blueprint:
         for member in nodes:
             if isinstance(member, ProviderNode):
                 await self._prepare_provider(member)
+        self._check_versions()
         linker = Linker(self.diagnostics)
         for member in nodes:
             linker.link(member)
@@ -101,6 +100,16 @@ class Blueprint:
         node.schema = await self._providers.schema(source, resource.mode, resource.type)
         for spelling in (source, self.stored_source(source)):
             self.schemas.resources[spelling, resource.mode, resource.type] = node.schema
+        if module := self.modules.get(node.module.config.path):
+            node.meta = provider_meta(module.config.module, source, self._providers)
+
+    def _check_versions(self) -> None:
+        for module in self.modules.values():
+            for wanted in module.config.module.requirements.values():
+                try:
+                    self._providers.catalog.check_version(wanted.source, wanted.version)
+                except BermError as problem:
+                    self.diagnostics += [diagnostic.at(wanted.range) for diagnostic in problem.diagnostics]
 
     async def _prepare_resource(self, node: ResourceNode) -> None:
         block = node.declaration

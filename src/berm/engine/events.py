@@ -10,7 +10,10 @@ from berm.state.model import Slot
 
 # "import" finds an object while planning, and "adopt" records it in the state during apply.
 # "spare" keeps an object that the plan said may be replaced.
-Activity = Literal["refresh", "read", "import", "adopt", "create", "update", "delete", "forget", "spare"]
+# The last three are what happens to an ephemeral resource.
+Activity = Literal[
+    "refresh", "read", "import", "adopt", "create", "update", "delete", "forget", "spare", "open", "renew", "close"
+]
 
 
 class Progress(Struct, frozen=True):

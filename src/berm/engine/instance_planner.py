@@ -3,6 +3,7 @@
 from berm.addresses import InstanceAddress
 from berm.diagnostics import BermError, failure, warning
 from berm.engine.conditions import as_warnings
+from berm.engine.ephemeral import open_ephemeral
 from berm.engine.imports import import_object
 from berm.engine.nodes import ResourceNode
 from berm.engine.objects import Known, with_marks
@@ -13,6 +14,7 @@ from berm.engine.site import Site
 from berm.engine.tentative import either_outcome, may_stay
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
+from berm.provider.protocol import DestroyPlanner
 from berm.schema import planned_data
 from berm.state.model import Slot
 from berm.values import Null, Object, is_known, unmark_paths
@@ -35,6 +37,9 @@ class InstancePlanner:
     async def plan(self, site: Site, imported: Known | None = None) -> None:
         if site.node.resource.mode == "data":
             await self._plan_data(site)
+            return
+        if site.node.resource.mode == "ephemeral":
+            await open_ephemeral(site, self.changes.delays(site))
             return
         prior = imported or await self._refresher.current(site.node, site.slot, site.provider_address, site.provider)
         prior = prior and self._refresher.align(site.node, site.slot, prior)
@@ -143,6 +148,9 @@ class InstancePlanner:
         if forget:
             detail = f"After this plan is applied, berm no longer manages {slot}. To manage it again, import it."
             self._walk.diagnostics.append(warning("Resource going to be removed from the state", detail))
+        elif isinstance(provider, DestroyPlanner):
+            with self._walk.calling(None, node.range, slot) as warn:
+                warn(await provider.plan_destroy(node.resource.type, known.instance))
         change = Change(
             slot=slot,
             provider=address,

@@ -69,10 +69,6 @@ class Moves:
             if source == destination:
                 yield error("Redundant move statement", f"This moves {source} to where it is already.", block.range)
                 continue
-            if source.resource and destination.resource and source.resource.type != destination.resource.type:
-                yield error(
-                    "Resource type mismatch", f"{source} cannot become {destination}, whose type differs.", block.range
-                )
             for seen, end in ((by_source, source), (by_destination, destination)):
                 other = seen.setdefault((statement.base, end, statement.whole), statement).block
                 if (other.source, other.destination) != (source, destination):

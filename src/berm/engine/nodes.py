@@ -21,7 +21,7 @@ from berm.config.model import (
 from berm.diagnostics import Range
 from berm.hcl import Attribute, Expression
 from berm.schema import Decoder, Schema
-from berm.values import Path
+from berm.values import Object, Path
 
 
 class Node:
@@ -107,6 +107,7 @@ class ResourceNode(Node):
     binding: Binding
     schema: Schema
     decoder: Decoder
+    meta: Object | None = None  # its module's `provider_meta` block for its provider
     create_before_destroy = False  # its own setting, or that of something that depends on it
 
     def __init__(self, module: "ModuleNodes", resource: ResourceName, declaration: Resource | None) -> None:

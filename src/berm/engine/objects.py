@@ -6,6 +6,7 @@ from berm.diagnostics import failure
 from berm.engine.plan import DecodedState, Schemas
 from berm.engine.runtime import ProviderPool
 from berm.provider import Instance, Provider
+from berm.provider.protocol import FlatUpgrader
 from berm.schema import Schema, sensitive_paths, without_write_only
 from berm.state.model import Slot, State, StoredObject
 from berm.values import (
@@ -57,14 +58,17 @@ async def recall(slot: Slot, stored: StoredObject, schema: Schema, provider: Pro
         )
     try:
         attributes = stored.attributes
-        if stored.flat:
+        value: Value | None = None
+        if stored.flat and resource.mode == "managed" and isinstance(provider, FlatUpgrader):
+            value = await provider.upgrade_flat(resource.type, stored.schema_version, attributes)
+        if stored.flat and value is None:
             from berm.state.format3 import unflatten
 
             attributes = unflatten(attributes, schema.block.type)
-        if resource.mode == "managed":
-            value: Value = await provider.upgrade(resource.type, stored.schema_version, attributes)
-        else:
+        if resource.mode != "managed":
             value = from_stored(attributes, schema.block.type)
+        elif value is None:
+            value = await provider.upgrade(resource.type, stored.schema_version, attributes)
     except ValueError as problem:
         raise failure("Invalid resource instance data in state", f"{slot} cannot be read: {problem}.") from None
     assert isinstance(value, Object)

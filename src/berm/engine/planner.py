@@ -79,7 +79,8 @@ class Planner:
 
     async def run(self, diagnostics: list[Diagnostic]) -> Plan:
         walk, blueprint, state = self.walk, self._blueprint, self._refresher.state
-        await run_graph(self._operations(), self._perform, lambda: walk.runtime.stopping)
+        async with walk.held:
+            await run_graph(self._operations(), self._perform, lambda: walk.runtime.stopping)
         for block in self._refresher.slots.keys() - blueprint.resources.keys():  # data sources that are gone
             state.edit(dict.fromkeys(self._refresher.slots[block]))
         later = [*self._afterthoughts(), *await self._validate_the_rest()]
@@ -210,7 +211,7 @@ class Planner:
     async def _plan_instance(self, node: ResourceNode, scope: ModuleScope, slot: Slot, names: Names) -> None:
         key = slot.address.key
         if self._selection.covers(node, slot.address) or self._options.mode == "destroy":
-            if self.walk.stage == "plan" or node.resource.mode == "data":
+            if self.walk.stage == "plan" or node.resource.mode != "managed":
                 self._evaluated.add(node)
             await self._instances.plan(Site(self.walk, node, scope, key, names))
         elif stored := self._refresher.state.objects.get(slot):

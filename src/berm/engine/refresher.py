@@ -5,12 +5,14 @@ from collections import defaultdict
 from msgspec import structs
 
 from berm.addresses import InstanceAddress, ProviderAddress
+from berm.diagnostics import failure
 from berm.engine.nodes import ResourceNode
 from berm.engine.objects import Known, recall, remember, stored_marks
 from berm.engine.plan import Change
 from berm.engine.progress import Tracked
-from berm.engine.walk import Walk
-from berm.provider import Provider
+from berm.engine.walk import Walk, Warn
+from berm.provider import Provider, Reply
+from berm.provider.protocol import Mover, MoveRequest
 from berm.state.model import Slot, State
 from berm.values import Null, identical
 
@@ -34,7 +36,11 @@ class Refresher:
         if slot in self._known or slot not in self.state.objects:
             return self._known.get(slot)
         with self._walk.calling(None, node.range, slot) as warn:
-            before = await recall(slot, self.state.objects[slot], node.schema, provider)
+            origin = self._origins.get(slot.address)
+            if origin and origin.resource.type != node.resource.type:
+                before = await self._converted(node, slot, origin, provider, warn)
+            else:
+                before = await recall(slot, self.state.objects[slot], node.schema, provider)
             instance = before.instance
             if self._read:
                 with Tracked(self._walk.runtime.listener, "refresh", slot, before.stored.id):
@@ -50,6 +56,24 @@ class Refresher:
         self._note_drift(slot, address, before, known)
         self.keep(slot, known)
         return known
+
+    async def _converted(
+        self, node: ResourceNode, slot: Slot, origin: InstanceAddress, provider: Provider, warn: Warn
+    ) -> Known:
+        """An object that a `moved` block gives another type."""
+        stored, type = self.state.objects[slot], node.resource.type
+        old = stored.provider.source, origin.resource.type, stored.schema_version
+        request = MoveRequest(type, *old, stored.attributes, stored.flat, stored.private)
+        reply = await provider.move(request) if isinstance(provider, Mover) else Reply(None)
+        warn(reply.warnings)
+        if reply.instance is None:
+            raise failure(
+                "Resource type mismatch",
+                f"{origin} cannot become {slot.address}: the provider does not convert that type to {type}. "
+                "To keep the object, forget it with a removed block and import it at the new address.",
+            )
+        template = structs.replace(stored, identity=None, identity_schema_version=None)
+        return remember(reply.instance, node.schema, stored_marks(stored), template)
 
     def align(self, node: ResourceNode, slot: Slot, known: Known, unchanged: bool = False) -> Known:
         """For an object that the configuration still has. Until it is updated, it may rely on old dependencies too."""

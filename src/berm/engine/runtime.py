@@ -25,6 +25,9 @@ class Catalog(Protocol):
     def provider(self, source: ProviderSource) -> Provider:
         """A new, unconfigured instance."""
 
+    def check_version(self, source: ProviderSource, constraint: str) -> None:
+        """For a plugin that is in use. Native providers satisfy any constraint."""
+
     def provisioner(self, type: str) -> Provisioner: ...
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from berm.addresses import InstanceKey, ModuleInstance
 from berm.engine.linking import output_name
 from berm.engine.nodes import CallNode, ModuleNodes, Node, ResourceNode
+from berm.engine.provider_functions import ProviderFunctions
 from berm.engine.references import find_referent
 from berm.engine.repetition import Expansion, Names
 from berm.engine.runtime import Runtime
@@ -20,6 +21,7 @@ class Globals:
         self, runtime: Runtime, root: ModuleNodes, timestamp: str | None, applying: bool, console: bool
     ) -> None:
         self.functions = Functions(runtime.directory, plan_time=timestamp, applying=applying, console=console)
+        self.provider_functions = ProviderFunctions(runtime.providers)
         self.constants: dict[str, Value] = {
             "root": root.config.module.directory,
             "cwd": str(runtime.cwd),
@@ -67,6 +69,8 @@ class ModuleScope:
             pending = Unknown(node.schema.block.type)
             expansion = self.expansions[node]
             self.values[node] = expansion.assemble(lambda key: self.instances.get((node, key), pending), pending.type)
+        if node not in self.values and isinstance(node, ResourceNode) and node.resource.mode == "ephemeral":
+            return mark(UNKNOWN, EPHEMERAL), referent.used
         return self.values.get(node, UNKNOWN), referent.used
 
     def _resolve_module(self, call: CallNode, traversal: Traversal) -> tuple[Value, int]:
@@ -88,7 +92,7 @@ class ModuleScope:
         return Object({name: self.values.get(node, UNKNOWN) for name, node in self.nodes.outputs.items()})
 
     def function(self, name: str) -> Function | None:
-        return self._shared.functions.get(name)
+        return self._shared.functions.get(name) or self._shared.provider_functions.get(self.nodes.config.module, name)
 
     def function_names(self) -> Iterable[str]:
-        return self._shared.functions.names()
+        return self._shared.functions.names() + self._shared.provider_functions.names()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from typing import Literal, TypeVar
 
 from msgspec import structs
@@ -29,6 +29,7 @@ from berm.engine.scope import Globals, ModuleScope
 from berm.engine.variables import Given, deprecation, output_value, variable_value
 from berm.hcl import Context
 from berm.provider import Provider
+from berm.provider.protocol import MetaTaker
 from berm.schema import Decoder, empty_value
 from berm.values import STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
 
@@ -59,6 +60,7 @@ class Walk:
         self.scopes: dict[ModuleNodes, list[ModuleScope]] = defaultdict(list, {blueprint.root: [self.root]})
         self.checks = Checks(blueprint.nodes)
         self.diagnostics: list[Diagnostic] = []
+        self.held = AsyncExitStack()  # the ephemeral resources that are open
         self._variables = variables
         self._providers: dict[tuple[ProviderNode, InstanceKey], tuple[ProviderAddress, Provider]] = {}
 
@@ -199,6 +201,8 @@ class Walk:
     def provider_instance(self, node: ResourceNode, key: InstanceKey) -> tuple[ProviderAddress, Provider]:
         block = node.binding.node
         if found := self._providers.get((block, key)) or self._providers.get((block, None)):
+            if node.meta is not None and isinstance(found[1], MetaTaker):
+                found = found[0], found[1].with_meta(node.meta)
             stand_in = self.runtime.stand_in
             return (found[0], stand_in(node, *found)) if stand_in else found
         raise failure(

@@ -5,12 +5,13 @@ argument at fault, and the engine adds the file, line and resource address.
 """
 
 from collections.abc import Awaitable, Callable, Collection
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from berm.addresses import Mode
+from berm.addresses import Mode, ProviderSource
 from berm.diagnostics import Diagnostic
+from berm.hcl import Function
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Path
 
@@ -87,3 +88,69 @@ class Provider(Protocol):
     async def apply(self, request: ApplyRequest) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+# What follows is optional. The engine asks `isinstance` before it uses any of it.
+
+
+class MoveRequest(Struct, frozen=True):
+    type: str
+    old_provider: ProviderSource
+    old_type: str
+    old_version: int
+    stored: dict[str, Any]  # the attributes, as a state file has them
+    flat: bool
+    private: bytes
+
+
+@runtime_checkable
+class Mover(Protocol):
+    async def move(self, request: MoveRequest) -> Reply:
+        """Converts an object that a `moved` block gives another type. No instance means that it cannot."""
+
+
+@runtime_checkable
+class FlatUpgrader(Protocol):
+    async def upgrade_flat(self, type: str, version: int, flat: dict[str, Any]) -> Object | None:
+        """Like `upgrade`, from the dotted attributes of state format 3. None has the engine unflatten them."""
+
+
+@runtime_checkable
+class DestroyPlanner(Protocol):
+    async def plan_destroy(self, type: str, prior: Instance) -> tuple[Diagnostic, ...]:
+        """Returns warnings about a delete that is being planned, or raises to refuse it."""
+
+
+class Lease(Struct, frozen=True):
+    """An ephemeral resource that is open."""
+
+    private: bytes
+    renew_at: float | None  # as `time.time()` counts
+    warnings: tuple[Diagnostic, ...] = ()
+
+
+@runtime_checkable
+class Opener(Protocol):
+    async def open(self, type: str, config: Object) -> tuple[Object, Lease]: ...
+
+    async def renew(self, type: str, lease: Lease) -> Lease: ...
+
+    async def release(self, type: str, lease: Lease) -> tuple[Diagnostic, ...]: ...
+
+
+@runtime_checkable
+class FunctionSource(Protocol):
+    """Synchronous, as the evaluator is."""
+
+    def function_names(self) -> Collection[str]: ...
+
+    def function(self, name: str) -> Function | None: ...
+
+
+@runtime_checkable
+class MetaTaker(Protocol):
+    def meta_schema(self) -> BlockSchema | None:
+        """What a module's `provider_meta` block may hold."""
+
+    def with_meta(self, meta: Object) -> Provider:
+        """This configured provider, as that module's resources use it."""

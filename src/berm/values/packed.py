@@ -34,7 +34,7 @@ _IS_NULL, _PREFIX, _LOWER, _UPPER, _MIN_LENGTH, _MAX_LENGTH = range(1, 7)
 _INT64 = range(-(1 << 63), 1 << 63)
 
 # A Go string can hold any bytes, such as a binary file's. The peers store each bad byte as one replacement character.
-codecs.register_error("berm.each_byte", lambda problem: ("\ufffd", problem.start + 1))  # type: ignore[attr-defined]
+codecs.register_error("berm.each_byte", lambda problem: ("\ufffd", problem.start + 1))
 
 
 def pack(value: Value, type: Type) -> bytes:

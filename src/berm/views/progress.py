@@ -11,6 +11,11 @@ WORDINGS: dict[str, Wording] = {
     "update": ("Modifying", "Modifications"),
     "delete": ("Destroying", "Destruction"),
 }
+EPHEMERAL_WORDINGS: dict[str, Wording] = {
+    "open": ("Opening", "Open"),
+    "renew": ("Renewing", "Renew"),
+    "close": ("Closing", "Close"),
+}
 
 
 def id_suffix(event: Progress) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol, TextIO
 from berm.diagnostics import Diagnostic
 from berm.engine.events import Event, Progress, Provisioning
 from berm.values import quote
-from berm.views.progress import WAITING_FOR_LOCK, WORDINGS, describe, id_suffix, output_lines
+from berm.views.progress import EPHEMERAL_WORDINGS, WAITING_FOR_LOCK, WORDINGS, describe, id_suffix, output_lines
 from berm.views.style import Style, one_line, printable
 from berm.views.summary import Totals
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from berm.engine.plan import Applied, Plan
     from berm.state.model import StoredOutput
 
-_WORDINGS = {**WORDINGS, "read": ("Reading", "Read")}
+_WORDINGS = {**WORDINGS, **EPHEMERAL_WORDINGS, "read": ("Reading", "Read")}
 _BRIEF = {
     ("refresh", "started"): "Refreshing state...",
     ("import", "started"): "Preparing import...",

@@ -7,6 +7,7 @@ from typing import Any
 from berm.addresses import Mode
 from berm.diagnostics import Diagnostic
 from berm.provider import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
+from berm.provider.protocol import MoveRequest
 from berm.providers.builtin import data_resource, remote_state
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, from_stored
@@ -56,6 +57,11 @@ class BuiltinProvider:
 
     async def import_object(self, type: str, id: str) -> Reply:
         return Reply(Instance(await self.upgrade(type, 0, {"id": id})))
+
+    async def move(self, request: MoveRequest) -> Reply:
+        if (request.old_provider.type, request.old_type) != ("null", "null_resource"):
+            return Reply(None)
+        return Reply(Instance(data_resource.from_null_resource(request.stored, request.flat)))
 
     async def plan(self, request: PlanRequest) -> PlanReply:
         return data_resource.plan(request)

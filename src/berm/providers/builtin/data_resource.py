@@ -1,10 +1,23 @@
 """`terraform_data`: keeps a value in the state, and is replaced when another changes."""
 
+from typing import Any
 from uuid import uuid4
 
 from berm.provider import Instance, PlanReply, PlanRequest
 from berm.schema import AttributeSchema, BlockSchema, Schema
-from berm.values import DYNAMIC, STRING, Null, Object, Unknown, Value, identical, is_known, type_of
+from berm.values import (
+    DYNAMIC,
+    STRING,
+    Null,
+    Object,
+    Unknown,
+    Value,
+    from_plain,
+    from_stored,
+    identical,
+    is_known,
+    type_of,
+)
 
 SCHEMA = Schema(
     BlockSchema(
@@ -22,6 +35,15 @@ _NEW_ID = Unknown(STRING, not_null=True)
 
 def _unchanged(old: Value, new: Value) -> bool:
     return identical(old, new) and type_of(old) is type_of(new)
+
+
+def from_null_resource(stored: dict[str, Any], flat: bool) -> Object:
+    triggers = stored.get("triggers")
+    if flat and "triggers.%" in stored:
+        names = (key for key in stored if key.startswith("triggers.") and key != "triggers.%")
+        triggers = {key.removeprefix("triggers."): stored[key] for key in names}
+    # An object, since that is what `triggers_replace = { ... }` gives, and another type would force a replacement.
+    return Object(SCHEMA.block.empty, id=from_stored(stored.get("id"), STRING), triggers_replace=from_plain(triggers))
 
 
 def plan(request: PlanRequest) -> PlanReply:
