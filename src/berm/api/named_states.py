@@ -1,10 +1,13 @@
 """What the `workspace` commands manage: several named states for one configuration."""
 
+from contextlib import AbstractContextManager
+
 from msgspec import structs
 
 from berm.api.workspace import Workspace
 from berm.diagnostics import did_you_mean, failure
 from berm.state.files import replace_file, reporting
+from berm.state.local import LocalState
 from berm.state.model import Slot, State
 
 
@@ -25,9 +28,7 @@ class NamedStates:
             raise failure(f'Workspace "{name}" already exists', f'Switch to it with "berm workspace select {name}".')
         self._layout.create(name)
         if state:
-            with self._workspace.locked(
-                self._workspace.store_at(self._layout.state_path(name)), "workspace-new"
-            ) as store:
+            with self._locked(name, "workspace-new") as store:
                 store.state = structs.replace(state.copy(), lineage="", serial=0)
                 store.save()
         self._remember(name)
@@ -44,9 +45,7 @@ class NamedStates:
             raise failure("Cannot delete the default workspace", "Every configuration has it.")
         if name == self._workspace.name:
             raise failure(f'Workspace "{name}" is your active workspace', "Select another one, and then delete it.")
-        with self._workspace.locked(
-            self._workspace.store_at(self._layout.state_path(name)), "workspace-delete"
-        ) as store:
+        with self._locked(name, "workspace-delete") as store:
             managed = [slot for slot in store.state.slots() if slot.address.resource.mode == "managed"]
             if managed and not force:
                 listing = "".join(f"  - {slot}\n" for slot in managed)
@@ -54,6 +53,9 @@ class NamedStates:
                 raise failure("Workspace is not empty", f'"{name}" still manages these:\n{listing}\n{advice}')
             self._layout.delete(name)
         return managed
+
+    def _locked(self, name: str, operation: str) -> AbstractContextManager[LocalState]:
+        return self._workspace.locked(self._workspace.store_at(self._layout.state_path(name)), operation)
 
     def _require(self, name: str) -> None:
         if name not in (names := self.names()):

@@ -7,7 +7,7 @@ from msgspec import structs
 from berm.addresses import InstanceAddress, ProviderSource, Target
 from berm.api.workspace import Workspace
 from berm.config.provider_sources import LEGACY_NAMESPACE, implied_source
-from berm.diagnostics import BermError, Diagnostic, did_you_mean, error, failure
+from berm.diagnostics import BermError, Diagnostic, error, failure
 from berm.state.document import format_state, parse_state
 from berm.state.local import check_world
 from berm.state.model import Slot, State
@@ -57,12 +57,10 @@ def list_instances(state: State, targets: Sequence[Target] = (), id: str | None 
 
 
 def no_instance(state: State, address: InstanceAddress) -> Diagnostic:
-    siblings = [
-        str(slot.address)
-        for slot in state.objects
-        if slot.address.resource.type == address.resource.type and not slot.deposed
-    ]
-    hint = did_you_mean(str(address), siblings[:1000]) or ' "berm state list" shows those that it has.'
+    hint = ' "berm state list" shows those that it has.'
+    resource = Target(address.module, address.resource)
+    if sibling := next((slot for slot in state.objects if resource.contains(slot.address)), None):
+        hint = f" It has {sibling}."
     return error("No such resource instance", f"The state has no instance {address}.{hint}")
 
 

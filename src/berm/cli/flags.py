@@ -29,6 +29,15 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"it must be one of {', '.join(choices)}")
+        return text
+
+    return parse
+
+
 def duration(text: str) -> float:
     """Seconds, from such as "1m30s"."""
     units = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -100,6 +109,7 @@ def describe(flags: Sequence[Flag]) -> str:
 
 NO_COLOR = Flag("no-color", "Print no colour codes.")
 INPUT = Flag("input", "Never ask for anything; fail instead.", default=True)
+ONLY_JSON = Flag("json", "Print JSON. Required, as there is no other form.")
 SHOW_SENSITIVE = Flag("show-sensitive", "Print sensitive values too.")
 STATE = Flag("state", "Use this state file.", "PATH", None)
 STATE_OUT = Flag("state-out", "Write the new state here, and leave the old one as it is.", "PATH", None)

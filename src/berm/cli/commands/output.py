@@ -1,4 +1,4 @@
-from berm.cli.flags import SHOW_SENSITIVE, STATE, VARIABLES, Flag, UsageError
+from berm.cli.flags import MESSAGES, SHOW_SENSITIVE, STATE, VARIABLES, Flag, UsageError
 from berm.cli.invocation import Command, Invocation
 from berm.diagnostics import did_you_mean, failure, warning
 from berm.state.model import StoredOutput
@@ -55,5 +55,6 @@ COMMAND = Command(
         STATE,
         SHOW_SENSITIVE,
         *VARIABLES,
+        *MESSAGES,
     ),
 )

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 from berm.api.session import Session
-from berm.cli.flags import SHOW_SENSITIVE, VARIABLES, Flag, UsageError
+from berm.api.surgery import exists
+from berm.cli.flags import MESSAGES, SHOW_SENSITIVE, VARIABLES, Flag, UsageError
 from berm.cli.invocation import Command, Invocation
+from berm.diagnostics import failure
 from berm.engine.planfile import is_plan
 from berm.state.files import reporting
 from berm.state.model import State
@@ -11,8 +13,10 @@ from berm.state.model import State
 def run(invocation: Invocation) -> int:
     arguments = invocation.arguments
     names = arguments.expect(0, 1) + arguments.all("plan")
-    if len(names) + arguments["state"] > 1:
-        raise UsageError("Choose one of -state, -plan and a file name.")
+    if len(names) + arguments["state"] + arguments["config"] > 1:
+        raise UsageError("Choose one of -state, -plan, -config and a file name.")
+    if arguments["config"]:
+        return _show_config(invocation)
     path: Path | None = invocation.directory / names[0] if names else None
     with invocation.session() as session:
         if path is None:
@@ -24,6 +28,20 @@ def run(invocation: Invocation) -> int:
             _show_plan(invocation, session, path)
         else:
             _show_state(invocation, session, invocation.workspace.store_at(path).read())
+    return 0
+
+
+def _show_config(invocation: Invocation) -> int:
+    from berm.api.inventory import checked_blueprint
+    from berm.views.config_json import config_json
+
+    if not invocation.arguments["json"]:
+        raise UsageError("-config needs -json.")
+    config = invocation.workspace.load()
+    if not config.sources:
+        raise failure("No configuration files", f"There is no .tf file in {invocation.directory}.")
+    with invocation.session() as session:
+        invocation.print_json(config_json(config.root, checked_blueprint(session, config).schemas))
     return 0
 
 
@@ -43,7 +61,7 @@ def _show_state(invocation: Invocation, session: Session, state: State) -> None:
         from berm.views.state_json import state_json
 
         invocation.print_json(state_json(decoded))
-    elif not (state.lineage or state.objects or state.outputs):
+    elif not exists(state):
         invocation.print("No state.")
     else:
         from berm.views.state_text import format_state
@@ -55,12 +73,14 @@ def _show_state(invocation: Invocation, session: Session, state: State) -> None:
 COMMAND = Command(
     run,
     "[options] [FILE]",
-    "Shows a saved plan or a state file, or else the current state.",
+    "Shows a saved plan, a state file, the configuration, or else the current state.",
     (
         Flag("json", "Print JSON. It includes sensitive values."),
         Flag("plan", "Show this saved plan.", "PATH", None),
         Flag("state", "Show the current state, which is the default."),
+        Flag("config", "Show the configuration. Needs -json."),
         SHOW_SENSITIVE,
+        *MESSAGES,
         *VARIABLES,
     ),
 )
