@@ -1,7 +1,7 @@
 """The `Provider` protocol, carried out on declared resources and data sources."""
 
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic
 
@@ -104,7 +104,10 @@ class NativeProvider(Generic[Api]):
         op.prior = to_plain(current.value)
         op.importing = op.notes.pop("importing", False)
         async with self._connected(resource, op):
-            exists = await resource.read(op)
+            exists = True
+            # An import has no prior values to fall back on.
+            with nullcontext() if op.importing else wire.leniently():
+                exists = await resource.read(op)
             await self.witness(resource, op, exists)
         return kind.reply(op, current.private, exists)
 

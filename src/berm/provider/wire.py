@@ -1,7 +1,9 @@
 """Between fields and an API's JSON. Writing is strict; reading takes whatever can be understood."""
 
 import json
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from berm.provider.comparison import equal
@@ -10,6 +12,15 @@ from berm.values import parse_number
 
 # What reading a value of the wrong shape raises.
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError)
+
+
+@contextmanager
+def leniently() -> Iterator[None]:
+    """Ends the block at a value of the wrong shape. What it had yet to read keeps its prior value."""
+    try:
+        yield
+    except UNREADABLE:
+        logging.getLogger(__name__).debug("Part of a reply is unreadable", exc_info=True)
 
 
 def zero(field: Field) -> Any:
@@ -66,6 +77,10 @@ def shown(name: str, field: Field, body: Data) -> Any:
     if field.wire != WHOLE_BODY:
         for key in (field.wire or name).split("."):
             raw = raw[key] if raw or raw is body else None
+    if raw == "" and field.kind in ("int", "float", "bool") and not field.decode:
+        raise ValueError("blank")
+    if isinstance(raw, list) and None in raw:
+        raise ValueError("null in a list")
     if field.decode and raw is not None:
         raw = field.decode(raw)
     elif field.wire == WHOLE_BODY:

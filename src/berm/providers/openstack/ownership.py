@@ -4,20 +4,23 @@ berm notes the project beside each object. A Go provider notes nothing, and drop
 Then `tenant_id` tells, and for a type that has none, the other objects of the same provider block do.
 """
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from berm.diagnostics import BermError, Diagnostic, error, raise_errors
+from berm.diagnostics import BermError, failure
 from berm.provider.errors import Refusal
 from berm.provider.resource import Operation
 
 if TYPE_CHECKING:
     from berm.providers.openstack.cloud import Op
 
+_SUMMARY = "Wrong OpenStack project"
 _ADVICE = "Log in to the right project: check the provider block, OS_CLOUD and the other OS_* variables."
-_MOST_LISTED = 10
 
 
 class Identity(Struct, frozen=True):
@@ -38,7 +41,8 @@ class Ownership:
 
     def __init__(self) -> None:
         self._confirmed = False
-        self._unexplained: list[tuple[str, Identity]] = []  # missing objects whose state names no project
+        self._reads = 0  # in flight
+        self._doubters: list[asyncio.Event] = []  # reads that found nothing, of objects whose state names no project
 
     async def admit(self, op: "Op", resource: Any) -> None:
         """Comes before every operation on a resource."""
@@ -58,10 +62,8 @@ class Ownership:
         """A delete that finds nothing counts as done, so the credentials must be able to find the object."""
         look: Op = Operation(resource, "read", deepcopy(op.prior), {})
         look.api, look.prior = op.api, op.prior
-        exists = await resource.read(look)
-        await self.witness(look, resource, exists)
-        if not exists:
-            raise_errors(self.verdict())
+        with self.reading():
+            await self.witness(look, resource, await resource.read(look))
 
     async def witness(self, op: "Op", resource: Any, exists: bool) -> None:
         """Comes after every read of a resource."""
@@ -79,24 +81,38 @@ class Ownership:
             self._confirmed |= not resource.kind.per_user
             if not identity.is_admin:  # who finds the objects of every project
                 await _remember(op, resource)
-        elif not self._confirmed and await _left_history(op, resource):
-            self._confirmed = True
-        else:
-            self._unexplained.append((f"{resource.noun} {op['id']}", identity))
+        elif not await self._vouched_for(op, resource):
+            detail = (
+                f"berm is logged in to {identity}, and cannot find the {resource.noun} {op['id']} there. The state "
+                "does not say which project it was made in, and nothing else in the state is from this one.\n\n"
+                f'{_ADVICE} If the {resource.noun} really was deleted, remove it from the state with "berm state rm".'
+            )
+            raise failure(_SUMMARY, detail)
 
-    def verdict(self) -> list[Diagnostic]:
-        missing, self._unexplained = self._unexplained, []
-        if self._confirmed or not missing:
-            return []
-        lines = sorted(f"  - {name}" for name, _ in missing)
-        if len(lines) > _MOST_LISTED:
-            lines[_MOST_LISTED:] = [f"  and {len(lines) - _MOST_LISTED} more"]
-        detail = (
-            f"berm is logged in to {missing[0][1]}, and cannot find these there:\n" + "\n".join(lines) + "\n\n"
-            "The state does not say which project they were made in, and nothing else in it is from this one. "
-            f'{_ADVICE} If they really were deleted, remove them from the state with "berm state rm".'
-        )
-        return [error("Wrong OpenStack project?", detail)]
+    async def _vouched_for(self, op: "Op", resource: Any) -> bool:
+        if not self._confirmed and await _left_history(op, resource):
+            self._confirmed = True
+        if not self._confirmed:
+            # A plan starts all of its reads together, so the others have their say before this one is judged.
+            self._doubters.append(heard := asyncio.Event())
+            self._wake_doubters()
+            await heard.wait()
+        return self._confirmed
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self._reads += 1
+        try:
+            yield
+        finally:
+            self._reads -= 1
+            self._wake_doubters()
+
+    def _wake_doubters(self) -> None:
+        if self._confirmed or self._reads <= len(self._doubters):
+            doubters, self._doubters = self._doubters, []
+            for heard in doubters:
+                heard.set()
 
 
 async def _remember(op: "Op", resource: Any) -> None:
@@ -147,4 +163,4 @@ def _mismatch(fact: str, identity: Identity) -> BermError:
         f"{fact}, but berm is logged in to {identity}. From there it could look deleted and be made again.\n\n"
         f'{_ADVICE} To give the object up instead, remove it from the state with "berm state rm".'
     )
-    return BermError(error("Wrong OpenStack project", detail))
+    return failure(_SUMMARY, detail)

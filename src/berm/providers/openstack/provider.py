@@ -10,6 +10,7 @@ from berm.provider.comparison import is_known
 from berm.provider.errors import CallError
 from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
+from berm.provider.protocol import Instance, Reply
 from berm.provider.resource import Operation, Resource
 from berm.providers.openstack.ownership import Ownership
 from berm.providers.openstack.settings import FIELDS, Settings, resolve
@@ -107,6 +108,10 @@ class OpenStackProvider(NativeProvider["Cloud"]):
         op.api = Cloud(session, "" if self._confined else region, identity, self._defaults)
         if isinstance(declaration, Resource):
             await self._ownership.admit(op, declaration)
+
+    async def read(self, type: str, current: Instance) -> Reply:
+        with self._ownership.reading():
+            return await super().read(type, current)
 
     async def witness(self, resource: Any, op: Operation["Cloud"], exists: bool) -> None:
         await self._ownership.witness(op, resource, exists)

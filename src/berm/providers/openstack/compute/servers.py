@@ -5,14 +5,14 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any
 
-from berm.diagnostics import Diagnostic, failure, warning
+from berm.diagnostics import Diagnostic, warning
 from berm.provider import checks
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -35,11 +35,9 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.planning import Draft
-from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.collection import Kind
+from berm.provider.wire import leniently
+from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
-from berm.providers.openstack.compute.flavors import flavor_id
-from berm.providers.openstack.compute.images import image_id
 from berm.providers.openstack.compute.server_disks import (
     BLOCK_DEVICE,
     boots_from_volume,
@@ -48,15 +46,16 @@ from berm.providers.openstack.compute.server_disks import (
     root_volume,
 )
 from berm.providers.openstack.compute.server_nics import NETWORK, observe_nics, requested_nics
+from berm.providers.openstack.compute.server_security import change_groups, observe_groups
+from berm.providers.openstack.compute.server_sources import chosen_flavor, chosen_image, observe_source
 from berm.providers.openstack.faults import server_is_busy
-from berm.providers.openstack.kinds import FLAVORS, IMAGES, PORTS, SECURITY_GROUPS, SERVERS
+from berm.providers.openstack.kinds import FLAVORS, IMAGES, PORTS, SERVERS
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
     UNSTATED_DEPENDENCY_SECONDS,
     RestResource,
     current,
-    looks_like_id,
     scheduler_hints,
     wanted_tags,
 )
@@ -208,9 +207,9 @@ class Server(RestResource):
             draft.keep("network", "security_groups")
 
     async def create(self, op: Op) -> None:
-        body: Data = op.create_body() | {"flavorRef": await _flavor(op)}
+        body: Data = op.create_body() | {"flavorRef": await chosen_flavor(op)}
         from_volume = boots_from_volume(op["block_device"])
-        body["imageRef"] = "" if from_volume else await _image(op)
+        body["imageRef"] = "" if from_volume else await chosen_image(op)
         extras = {
             "user_data": _encode_user_data(op.config["user_data"]) if op.config["user_data"] else None,
             "availability_zone": op["availability_zone"] or op["availability_zone_hints"],
@@ -244,12 +243,18 @@ class Server(RestResource):
             op["metadata"] = {key: op["all_metadata"][key] for key in op["metadata"] if key in op["all_metadata"]}
         if "image" in body and not body["image"]:
             op["image_id"] = _NO_IMAGE
-        await asyncio.gather(
+
+        async def take_in(part: Awaitable[None]) -> None:
+            with leniently():
+                await part
+
+        parts = (
             observe_nics(op, body),
-            _observe_groups(op, body),
-            _observe_source(op, "flavor", FLAVORS, body, ""),
-            _observe_source(op, "image", IMAGES, body, _IMAGE_GONE),
+            observe_groups(op, body),
+            observe_source(op, "flavor", FLAVORS, body, ""),
+            observe_source(op, "image", IMAGES, body, _IMAGE_GONE),
         )
+        await asyncio.gather(*map(take_in, parts))
 
     async def update(self, op: Op) -> None:
         servers, id = op.api[SERVERS], op["id"]
@@ -264,7 +269,7 @@ class Server(RestResource):
             tags = wanted_tags(op, (await current(op, SERVERS, id)).get("tags") or [])
             await servers.write("PUT", id, "tags", body={"tags": tags}, version=_TAGS)
         if op.changes("security_groups"):
-            await _change_groups(op)
+            await change_groups(op)
         if op.changes("power_state", "admin_pass", "flavor_id", "flavor_name", "image_id", "image_name", "personality"):
             await _change_machine(op)
         await self.observe(op, await current(op, SERVERS, id))
@@ -301,76 +306,10 @@ def _version_to_create(op: Op) -> Version | None:
     return max((version for version, needed in needs.items() if needed), default=None)
 
 
-async def _chosen(op: Op, what: str, look_up: Callable[[Cloud, str], Awaitable[str]]) -> str:
-    """The ID of the flavor or image. Arguments come before variables, and IDs before names."""
-    id, name = op[f"{what}_id"], op[f"{what}_name"]
-    if not id and not name:
-        id, name = (op.api.variables.get(f"OS_{what}_{key}".upper()) for key in ("id", "name"))
-    if not id and not name:
-        other = ", or boot from a block_device" * (what == "image")
-        raise failure(f"No {what} is given", f'Set "{what}_id" or "{what}_name"{other}.')
-    op[f"{what}_id"] = id or await look_up(op.api, name)
-    return str(op[f"{what}_id"])
-
-
-async def _flavor(op: Op) -> str:
-    return await _chosen(op, "flavor", flavor_id)
-
-
-async def _image(op: Op) -> str:
-    local = [
-        each["uuid"]
-        for each in op["block_device"]
-        if (each["source_type"], each["destination_type"]) == ("image", "local")
-    ]
-    if local and not op["image_id"] and not op["image_name"]:
-        op["image_id"] = local[0]
-    return await _chosen(op, "image", image_id)
-
-
-async def _observe_source(op: Op, what: str, kind: Kind, server: Data, when_gone: str) -> None:
-    """A name is looked up only for a new ID: renaming or retiring a flavor or an image does not change a server."""
-    shown = server.get(what)
-    if not isinstance(shown, dict) or not shown.get("id"):
-        return
-    id = str(shown["id"])
-    if id != op[f"{what}_id"] or not op[f"{what}_name"]:
-        op[f"{what}_id"] = id
-        try:
-            op[f"{what}_name"] = (await op.api[kind].get(id) or {}).get("name", when_gone)
-        except Refusal as refusal:
-            if refusal.status not in (403, 404):
-                raise
-            op[f"{what}_name"] = when_gone
-
-
-async def _observe_groups(op: Op, server: Data) -> None:
-    """Nova shows names, once for each port, and leaves the list out when it is empty."""
-    if "security_groups" not in server and "addresses" not in server:
-        return
-    names = {group.get("name") for group in server.get("security_groups") or ()}
-    if not server.get("addresses") and not names:
-        op["security_groups"] = op["security_groups"] or []  # groups are on ports, and it has none
-        return
-    for given in set(op["security_groups"] or ()) - names:
-        group = await op.api[SECURITY_GROUPS].get(given) if looks_like_id(given) else None
-        if group and group.get("name") in names:
-            names = names - {group["name"]} | {given}
-    op["security_groups"] = sorted(filter(None, names))
-
-
-async def _change_groups(op: Op) -> None:
-    old, new = set(op.prior["security_groups"] or ()), set(op["security_groups"])
-    for group in sorted(old - new):
-        await unless_missing(actions.act(op, "removeSecurityGroup", {"name": group}))
-    for group in sorted(new - old):
-        await actions.act(op, "addSecurityGroup", {"name": group})
-
-
 async def _change_machine(op: Op) -> None:
     """The changes that need the server to be in a certain state."""
-    flavor = await _flavor(op) if op.changes("flavor_id", "flavor_name") else None
-    image = await _image(op) if op.changes("image_id", "image_name") else None
+    flavor = await chosen_flavor(op) if op.changes("flavor_id", "flavor_name") else None
+    image = await chosen_image(op) if op.changes("image_id", "image_name") else None
     broken = op.prior["power_state"] == "error"
     server = await (current(op, SERVERS, op["id"]) if broken else actions.at_rest(op))
     present_image = (server.get("image") or {}).get("id")

@@ -115,7 +115,10 @@ class NeutronSearch(DataSource[Cloud]):
         query = list(op.create_body().items())
         if op["tags"]:
             query.append(("tags", ",".join(op["tags"])))
-        found = [body for body in await op.api[self.kind].search(query) if self._matches(op, body)]
+        found = []
+        for body in await op.api[self.kind].search(query):
+            with wire.leniently():
+                found += [body] * self._matches(op, body)
         body = only_one(await self.narrow(op, found), self.noun)
         op.absorb(body)
         op["id"] = body["id"]

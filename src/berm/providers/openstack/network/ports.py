@@ -28,6 +28,7 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.planning import described_blocks
+from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import PORTS
 from berm.providers.openstack.network.base import NAMED, NeutronResource
@@ -150,7 +151,7 @@ class Port(NeutronResource):
             (address_form(pair["ip_address"]), (pair["mac_address"] or "").lower())
             for pair in op["allowed_address_pairs"] or ()
         }
-        if isinstance(body.get("allowed_address_pairs"), list):
+        with leniently():
             # Neutron shows the port's own MAC address for a pair that was given none.
             own = body.get("mac_address")
             pairs = [
@@ -168,7 +169,7 @@ class Port(NeutronResource):
                 if all(map(_names_something, op["fixed_ip"]))
                 else op["fixed_ip"]
             )
-        if op["security_group_ids"] and "security_groups" in body:
+        if op["security_group_ids"] and op["all_security_group_ids"] is not None:
             op["security_group_ids"] = [id for id in op["security_group_ids"] if id in op["all_security_group_ids"]]
 
 
