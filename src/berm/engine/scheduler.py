@@ -50,7 +50,7 @@ async def run_graph(
         succeeded.add(operation)
         for follower in followers[operation]:
             waiting[follower] -= 1
-            if not waiting[follower] and follower not in succeeded:
+            if not waiting[follower]:
                 ready.append(follower)
         if operation.spares:
             release(operation.spares)
@@ -59,6 +59,8 @@ async def run_graph(
         while True:
             while ready and not stopping():
                 operation = ready.popleft()
+                if operation in succeeded:  # it was spared or waived
+                    continue
                 outcome = operation.kind == "join" or perform(operation)
                 if outcome is True:
                     release(operation)
@@ -70,7 +72,6 @@ async def run_graph(
                 waived = [] if stopping() else dispensable([each for each in operations if each not in succeeded])
                 if not waived:
                     return succeeded
-                succeeded.update(waived)
                 for operation in waived:
                     release(operation)
                 continue

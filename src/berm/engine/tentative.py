@@ -24,9 +24,14 @@ def either_outcome(proposal: Proposal) -> Value:
     """What dependents may count on, whether or not the object is replaced."""
     after, marks = unmark_paths(proposal.after)
     assert isinstance(after, Object) and proposal.in_place is not None
-    unsure = {name for name, value in after.items() if not fulfils(value, proposal.in_place[name])}
-    merged = Object({name: Unknown(type_of(value)) if name in unsure else value for name, value in after.items()})
-    return mark_paths(merged, [(path[:1] if unsure.intersection(path[:1]) else path, found) for path, found in marks])
+    kept = proposal.in_place
+    unsure = {name: value for name, value in after.items() if not fulfils(value, kept[name])}
+    merged = Object({**after, **{name: _either(value, kept[name]) for name, value in unsure.items()}})
+    return mark_paths(merged, [(path[:1] if path and path[0] in unsure else path, found) for path, found in marks])
+
+
+def _either(first: Value, second: Value) -> Unknown:
+    return Unknown(type_of(first)) if type_of(first) is type_of(second) else Unknown()
 
 
 def settle_cycles(plan: Plan, blueprint: Blueprint, selection: Selection) -> None:
