@@ -89,7 +89,9 @@ class FileRuns:
         setup = Setup(session.workspace, self._file, run, config, dict(self._outputs))
         result.diagnostics += setup.diagnostics
         state = self._ledgers[key].store.state if key in self._ledgers else State()
-        plan, walk = plan_for(session, setup, state, PlanOptions(**structs.asdict(run.options)))
+        # A cloud knows nothing of the values that a test makes up, so it is not asked whether they will do.
+        options = PlanOptions(**structs.asdict(run.options), checks=not setup.makes_up_values)
+        plan, walk = plan_for(session, setup, state, options)
         # A test may well set a deprecated variable.
         own = {each.range for name, each in config.root.module.variables.items() if name in setup.variables.written}
         found = [

@@ -36,6 +36,7 @@ class Setup:
         ]
         providers = dict(self._providers(file, config.root))
         raise_errors(self.diagnostics)
+        self.makes_up_values = bool(self._overrides) or any(block.mocked for block in providers.values())
         root = self._overridden(config.root)
         root.module = structs.replace(root.module, providers=root.module.providers | providers)
         self.config = LoadedConfig(root, config.sources, [])

@@ -8,17 +8,24 @@ from msgspec import structs
 from berm.config.suite_model import Run
 from berm.diagnostics import BermError, Diagnostic, did_you_mean, error, failure, warning
 from berm.engine.conditions import about, judge
+from berm.engine.objects import unknowns_as_null
 from berm.engine.references import find_referent
 from berm.engine.walk import Walk
 from berm.hcl import Context, Traversal
 from berm.state.model import StoredOutput
 from berm.testing.results import Status
 from berm.testing.scope import name_in
-from berm.values import NO_MARKS, NULL, SENSITIVE, Value, mark
+from berm.values import NO_MARKS, NULL, SENSITIVE, Value, is_known, mark, mark_paths, unmark_paths
 
 
 def output_value(output: StoredOutput | None) -> Value:
     return mark(output.value, SENSITIVE if output.sensitive else NO_MARKS) if output else NULL
+
+
+def _as_stored(output: Value) -> Value:
+    """OpenTofu's assertions see null for what a plan does not know of an output, and its users' tests rely on that."""
+    value, marks = unmark_paths(output)
+    return output if is_known(value) else mark_paths(unknowns_as_null(value), marks)
 
 
 class ModuleValues:
@@ -37,7 +44,7 @@ class ModuleValues:
             if name not in declared:
                 detail = f'The module under test has no output named "{name}".{did_you_mean(name, declared)}'
                 raise failure("Reference to undeclared output value", detail, traversal.range)
-            return root.values.get(declared[name], output_value(self._outputs.get(name))), 1
+            return _as_stored(root.values.get(declared[name], output_value(self._outputs.get(name)))), 1
         node = find_referent(root.nodes, traversal).node
         if self._rest and (self._applied or not (node in root.values or node in root.expansions)):
             return self._rest.root.resolve(traversal)

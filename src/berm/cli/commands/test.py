@@ -16,8 +16,8 @@ def run(invocation: Invocation) -> int:
         if isinstance(reporter, JsonReporter)
         else SuiteText(reporter, invocation.process.stderr, invocation.style)
     )
-    # The test folder's automatic files rank between the root module's and the command line.
-    arguments.given[:0] = [("var-file", name) for name in automatic_files_in(invocation.directory, folder)]
+    # As in OpenTofu, the test folder's automatic files win even over the command line.
+    arguments.given += [("var-file", name) for name in automatic_files_in(invocation.directory, folder)]
     with invocation.session() as session:
         suite = Suite(session, view, folder, arguments["verbose"])
         invocation.process.interrupt = suite.interrupt
