@@ -10,13 +10,13 @@ _TYPES = ("plan", "plan-refresh-only", "plan-destroy", "apply")
 
 
 def run(invocation: Invocation) -> int:
-    arguments, workspace = invocation.arguments, invocation.workspace
+    arguments, workspace = invocation.arguments, invocation.open_workspace(listener=None)
     arguments.expect(0, 0)
     type = arguments["type"] or ("apply" if arguments["plan"] else "plan")
-    with invocation.session() as session:
+    with workspace.session() as session:
         if arguments["plan"] or type == "apply":
-            saved = arguments["plan"]
-            plan = session.load_plan(invocation.directory / saved) if saved else session.plan(PlanOptions())
+            saved, offline = arguments["plan"], PlanOptions(refresh=False, checks=False)
+            plan = session.load_plan(invocation.directory / saved) if saved else session.plan(offline)
             raise_errors(plan.diagnostics)
             blueprint, state = session.blueprint(plan), plan.prior_state
         else:
@@ -37,7 +37,7 @@ COMMAND = Command(
     (
         Flag(
             "type",
-            f"One of {', '.join(_TYPES)}. The default is plan, or apply with -plan.",
+            f"One of {', '.join(_TYPES)}. With -plan, apply is the default.",
             "TYPE",
             "",
             one_of(*_TYPES),
