@@ -47,10 +47,10 @@ def test_the_deepest_value_survives_the_state(project, step):
     [
         ("[@]", 300, f"{MAX_NESTING} levels"),
         ("{ a = @ }", 300, f"{MAX_NESTING} levels"),
-        ("[@, @]", 60, "10,000,000 parts"),
-        ("{ a = @, b = @ }", 60, "10,000,000 parts"),
-        ("[for n in range(10) : @]", 20, "10,000,000 parts"),
-        ("try([@, @], 1)", 60, "10,000,000 parts"),
+        ("[@, @]", 60, "100,000,000 parts"),
+        ("{ a = @, b = @ }", 60, "100,000,000 parts"),
+        ("[for n in range(10) : @]", 20, "100,000,000 parts"),
+        ("try([@, @], 1)", 60, "100,000,000 parts"),
         ('"' + "${@}" * 1000 + '"', 4, "268,435,456 characters"),
         ('"%{for n in range(1000)}${@}%{endfor}"', 4, "268,435,456 characters"),
     ],
@@ -59,6 +59,11 @@ def test_the_deepest_value_survives_the_state(project, step):
 def test_values_that_keep_growing(project, step, length, limit):
     project.write(chain('"a"', step, length) + output("local.last"))
     assert f"more than {limit}" in project.run("plan", code=1).text
+
+
+def test_loops_that_would_never_end(project):
+    project.write(output("[for a in range(1000) : [for b in range(1000) : [for c in range(1000) : a + b + c]]]"))
+    assert "more than 500,000,000 times" in project.run("plan", code=1).text
 
 
 @pytest.mark.parametrize("opener", ["(", "[", "{a=", "-", "!", "f(", '"${', "a[", "a?", "[for a in ", "<<A\n${"])

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from berm.hcl.interface import FunctionError
 from berm.values import (
     DYNAMIC,
+    KINDS,
     MAX_TEXT,
     NO_MARKS,
     STRING,
@@ -23,10 +24,12 @@ from berm.values import (
     Value,
     convert,
     is_known,
+    kind_of,
     list_of,
     mark,
     settle,
     text,
+    traits,
     type_of,
     unmark,
     unmark_deep,
@@ -56,6 +59,7 @@ STRINGS = list_of(STRING)
 SEQUENCES = ("list", "set", "tuple")
 ORDERED = ("list", "tuple")
 KEYED = ("map", "object")
+_PRIMITIVES = ("string", "number", "bool")
 
 _TAKES_VARARGS = 4  # inspect.CO_VARARGS; that module is slow to import
 
@@ -106,6 +110,8 @@ class Builtin(Struct, frozen=True):
             raise FunctionError(str(problem)) from None
 
     def _call(self, arguments: list[Value]) -> Value:
+        if self._takes_as_they_are(arguments):
+            return self._finished(self.body(*arguments))
         last = len(self.parameters) - 1
         plain = [_converted(value, self.parameters[min(at, last)], at) for at, value in enumerate(arguments)]
         deep_marks = outer_marks = NO_MARKS
@@ -132,13 +138,28 @@ class Builtin(Struct, frozen=True):
             result: Value = Unknown(self.returns if isinstance(self.returns, Type) else self.returns(*plain))
         else:
             result = self.body(*plain)
+        # As in the peers, outer marks reach the result only once the body has run.
+        return mark(self._finished(result), deep_marks if unknown else deep_marks | outer_marks)
+
+    def _takes_as_they_are(self, arguments: list[Value]) -> bool:
+        """The usual call: nothing is null, unknown or marked, and nothing needs converting."""
+        parameters = self.parameters
+        for position, value in enumerate(arguments):
+            takes = parameters[position if position < len(parameters) else -1]
+            kind = KINDS.get(type(value))
+            if kind is None or (takes.kinds and kind not in takes.kinds):
+                return False
+            if takes.type is not DYNAMIC and takes.type is not type_of(value):
+                return False
+            if kind not in _PRIMITIVES and traits(value):
+                return False
+        return True
+
+    def _finished(self, result: Value) -> Value:
         if type(result) is str:
             limit_text(len(result))
-            result = text(result)
-        elif isinstance(result, (Unknown, Marked)) and not self.options & NULLABLE:
-            result = _not_null(result)
-        # As in the peers, outer marks reach the result only once the body has run.
-        return mark(result, deep_marks if unknown else deep_marks | outer_marks)
+            return text(result)
+        return _not_null(result) if isinstance(result, (Unknown, Marked)) and not self.options & NULLABLE else result
 
 
 def builtin(
@@ -175,7 +196,7 @@ def _check(value: Value, takes: Takes, position: int) -> bool:
 
 
 def require_kind(value: Value, kinds: tuple[str, ...], position: int | None = None) -> None:
-    if type_of(value).kind not in kinds:
+    if kind_of(value) not in kinds:
         choices = " or ".join(filter(None, (", ".join(kinds[:-1]), kinds[-1])))
         raise FunctionError(f"{choices} required, but have {type_of(value)}", position)
 

@@ -1,6 +1,7 @@
 """Arithmetic on IP networks."""
 
 import re
+from functools import lru_cache
 from ipaddress import AddressValueError, IPv4Address, IPv6Address
 
 from msgspec import Struct
@@ -45,6 +46,7 @@ def _parse_address(address: str) -> _Network | None:
     return _Network(int(parsed), parsed.max_prefixlen, parsed.max_prefixlen)
 
 
+@lru_cache(maxsize=512)
 def _parse(prefix: str, position: int | None = None) -> _Network:
     match = re.fullmatch(r"([^/]+)/0*([0-9]{1,3})", prefix)
     host = _parse_address(match[1]) if match else None

@@ -6,10 +6,9 @@ from berm.diagnostics import Range, did_you_mean
 from berm.hcl.constants import NoScope
 from berm.hcl.constructors import Literal
 from berm.hcl.errors import Detail, EvaluationError, Problem, attempt, conclude, problem
-from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Context, Expression, Function, FunctionError
 from berm.hcl.memo import Memoized
-from berm.values import BOOL, UNKNOWN, Null, Sequence, Unknown, Value, is_known, mark, unmark
+from berm.values import BOOL, UNKNOWN, Null, Sequence, Unknown, Value, is_known, kind_of, mark, unmark
 
 _CORE = "core::"
 

@@ -7,7 +7,6 @@ from msgspec import Struct, structs
 from berm.diagnostics import BermError, did_you_mean, failure
 from berm.hcl.analysis import as_call, as_keyword, as_list, as_pairs
 from berm.hcl.constants import constant
-from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Expression
 from berm.hcl.scanner import is_identifier
 from berm.values import (
@@ -32,6 +31,7 @@ from berm.values import (
     Unknown,
     Value,
     convert,
+    kind_of,
     list_of,
     map_of,
     mark,

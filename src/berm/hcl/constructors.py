@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
+from berm.diagnostics import failure
 from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem, too_large
-from berm.hcl.indexing import kind_of
 from berm.hcl.interface import Context, Expression, Traversal
 from berm.hcl.memo import Memoized
 from berm.hcl.references import Reference
@@ -28,10 +28,13 @@ from berm.values import (
     convert,
     entries,
     extent,
+    kind_of,
     mark,
     quote,
     unmark,
 )
+
+MAX_REPEATS = 500_000_000
 
 
 class Literal(Expression):
@@ -208,8 +211,11 @@ class For(Memoized):
             raise EvaluationError([*problems, problem(summary, detail, self.collection, context)])
         if kind == "dynamic":
             return conclude(UNKNOWN, problems)
-        if marks:
-            context = Context(context.scope, context.names, True)
+        repeats = context.repeats * (len(collection) if isinstance(collection, (Sequence, Keyed)) else 0)
+        if repeats > MAX_REPEATS:
+            detail = f"With the loops around it, this one would run more than {MAX_REPEATS:,} times."
+            raise failure("Too many iterations", detail, self.range)
+        context = Context(context.scope, context.names, context.secret or bool(marks), repeats)
         condition_marks = NO_MARKS
         if self.condition:
             # A condition that could never work is an error even when there is nothing to iterate over.
@@ -225,7 +231,7 @@ class For(Memoized):
     def _bind(self, context: Context, key: Value, element: Value) -> Context:
         names = {**context.names, self.key_name: key} if self.key_name else {**context.names}
         names[self.value_name] = element
-        return Context(context.scope, names, context.secret)
+        return Context(context.scope, names, context.secret, context.repeats)
 
     def _collect(self, collection: Sequence | Keyed, context: Context, problems: list[Problem]) -> Value:
         elements: list[Value] = []

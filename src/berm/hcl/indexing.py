@@ -18,24 +18,22 @@ from berm.values import (
     MapType,
     Marked,
     Null,
-    Object,
     ObjectType,
     Primitive,
     Sequence,
-    Set,
     Tuple,
     TupleType,
     Unknown,
     Value,
     convert,
     is_number,
+    kind_of,
     mark,
     quote,
     type_of,
     unmark,
 )
 
-_KINDS: dict[type, str] = {Object: "object", Map: "map", Tuple: "tuple", List: "list", Set: "set"}
 _NO_ELEMENT = "The given key does not identify an element in this collection value"
 
 
@@ -49,11 +47,6 @@ class StepError(Exception):
 
     def explain(self, secret: bool) -> str:
         return self.detail + ("" if secret else self.hint if isinstance(self.hint, str) else self.hint())
-
-
-def kind_of(value: Value) -> str:
-    """The kind of an unmarked value's type, without working out the whole type."""
-    return _KINDS.get(type(value)) or type_of(value).kind
 
 
 def get_attribute(value: Value, name: str) -> Value:
@@ -132,7 +125,7 @@ def _index(collection: Value, key: Value) -> Value:
             " with, so it's only possible to perform operations across all elements of the set."
         )
         raise StepError("Invalid index", detail)
-    if kind not in _KINDS.values():
+    if kind not in ("object", "map", "tuple", "list"):
         raise StepError("Invalid index", "This value does not have any indices.")
     try:
         position = convert(key, STRING if kind in ("map", "object") else NUMBER)

@@ -75,6 +75,7 @@ class Context(Struct):
     names: Mapping[str, Value] = {}
     # Some of `names` came out of a marked collection and lost its marks, so errors must show no values.
     secret: bool = False
+    repeats: int = 1  # the product of the lengths of the enclosing `for` loops
 
 
 # Syntax trees have no cycles, and the collector's passes over them would double the time to parse.

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from berm.diagnostics import Range, failure
 from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem
-from berm.hcl.indexing import StepError, get_attribute, get_index, kind_of
+from berm.hcl.indexing import StepError, get_attribute, get_index
 from berm.hcl.interface import Context, Expression, Step, Traversal
 from berm.hcl.memo import Memoized
 from berm.values import (
@@ -23,6 +23,7 @@ from berm.values import (
     Unknown,
     Value,
     convert,
+    kind_of,
     list_of,
     mark,
     member_types,

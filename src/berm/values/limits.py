@@ -1,12 +1,12 @@
 """How large a value may grow. Parts are shared, so a few lines can describe a value that no machine could write out."""
 
-from berm.values.model import Keyed, Marked, Sequence, Value
+from berm.values.model import Keyed, List, Map, Marked, Object, Sequence, Set, Tuple, Value
 
 MAX_TEXT = 256 * 1024 * 1024
-MAX_PARTS = 10_000_000
+MAX_PARTS = 100_000_000
 MAX_NESTING = 100  # well within what every recursive walk over a value can follow
 
-_HOLDERS = (Sequence, Keyed, Marked)
+_HOLDERS = frozenset((Tuple, List, Set, Object, Map, Marked))
 
 
 def extent(value: Value) -> tuple[int, int]:
@@ -18,7 +18,7 @@ def extent(value: Value) -> tuple[int, int]:
     if value.known_extent is None:
         parts, levels = len(value), 0
         for element in value.values() if isinstance(value, Keyed) else value:
-            if type(element) is not str and isinstance(element, _HOLDERS):
+            if type(element) in _HOLDERS:
                 inner_parts, inner_levels = extent(element)
                 parts += inner_parts
                 if inner_levels > levels:

@@ -93,6 +93,8 @@ HAS_MARKS = 2
 HAS_INFINITY = 4
 
 _PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL, int: NUMBER, Fraction: NUMBER, float: NUMBER}
+KINDS = {python: type.kind for python, type in _PRIMITIVE_TYPES.items()}
+KINDS |= {Object: "object", Map: "map", Tuple: "tuple", List: "list", Set: "set"}
 
 
 def text(string: str) -> str:
@@ -116,6 +118,11 @@ def type_of(value: Value) -> Type:
     if value.known_type is None:
         value.known_type = _container_type(value)
     return value.known_type
+
+
+def kind_of(value: Value) -> str:
+    """The kind of a value's type, without working out the whole type."""
+    return KINDS.get(type(value)) or type_of(value).kind
 
 
 def _container_type(value: Sequence | Keyed) -> Type:

@@ -36,10 +36,14 @@ def round_number(exact: Number) -> Number:
     exponent = numerator.bit_length() - denominator.bit_length()
     if abs(exponent) > _MAX_BINARY_EXPONENT:
         raise NumberRangeError
-    if abs(Fraction(exact)) >= Fraction(2) ** exponent:
+    if denominator.bit_count() == 1 and -_EXACT <= numerator <= _EXACT:
+        return exact
+    if abs(numerator) << max(-exponent, 0) >= denominator << max(exponent, 0):
         exponent += 1
-    unit = Fraction(2) ** (exponent - PRECISION)
-    rounded = round(exact / unit) * unit
+    up, down = max(PRECISION - exponent, 0), max(exponent - PRECISION, 0)
+    mantissa, rest = divmod(numerator << up, divisor := denominator << down)
+    mantissa += 2 * rest + (mantissa & 1) > divisor  # a tie goes to the even one
+    rounded = Fraction(mantissa << down, 1 << up)
     return rounded.numerator if rounded.denominator == 1 else rounded
 
 
@@ -54,8 +58,8 @@ def parse_number(text: str) -> Number:
         return float(text)
     if len(text) > 3 * MAX_DECIMAL_EXPONENT or (marker and abs(Decimal(exponent)) > _MAX_BINARY_EXPONENT):
         raise NumberRangeError
-    scale = Fraction(10 if marker in "eE" else 2) ** int(Decimal(exponent)) if marker else 1
-    return round_number(Fraction(Decimal(mantissa)) * scale)
+    exact = Fraction(Decimal(mantissa))
+    return round_number(exact * Fraction(10 if marker in "eE" else 2) ** int(Decimal(exponent)) if marker else exact)
 
 
 def format_number(number: Number) -> str:
