@@ -76,6 +76,8 @@ class Diagnostic(Struct, frozen=True):
     values: tuple[tuple[str, str], ...] = ()
     difference: Difference | None = None
     checked: str = ""  # the variable, output, resource instance or check block whose condition does not hold
+    # For a deprecated variable or output: where the module that declares it comes from.
+    deprecation: Literal["", "local", "downloaded"] = ""
 
     def at(self, range: Range | None, address: str = "") -> "Diagnostic":
         """Adds a place and an address where this message has none."""

@@ -1,10 +1,10 @@
 """The options that `plan`, `apply`, `destroy` and `refresh` share."""
 
 from berm.addresses import Target
-from berm.cli.flags import INPUT, LOCKING, MESSAGES, PARALLELISM, SHOW_SENSITIVE, STATE, VARIABLES, Flag
+from berm.cli.flags import INPUT, LOCKING, MESSAGES, PARALLELISM, SHOW_SENSITIVE, STATE, VARIABLES, Flag, one_of
 from berm.cli.invocation import Invocation
 from berm.config import parse_instance_address, parse_target
-from berm.diagnostics import failure
+from berm.diagnostics import Diagnostic, failure
 from berm.engine.plan import PlanMode, PlanOptions
 from berm.hcl import read_source
 
@@ -22,6 +22,7 @@ MODES = (
     Flag("preflight", "Skip checking names, addresses and quotas against the cloud.", default=True),
     Flag("replace", "Replace this instance even if it need not be. Repeatable.", "ADDRESS"),
 )
+_HIDDEN_DEPRECATIONS = {"module:all": (), "module:local": ("downloaded",), "module:none": ("downloaded", "local")}
 RUNNING = (
     *VARIABLES,
     INPUT,
@@ -30,6 +31,13 @@ RUNNING = (
     STATE,
     Flag("json", "Print a stream of JSON events."),
     Flag("concise", "Leave out progress lines."),
+    Flag(
+        "deprecation",
+        'Warn about the deprecated variables and outputs of "all" modules, of "local" ones, or of "none".',
+        "module:WHICH",
+        "module:all",
+        one_of(*_HIDDEN_DEPRECATIONS),
+    ),
     SHOW_SENSITIVE,
     *MESSAGES,
 )
@@ -63,6 +71,11 @@ def plan_options(invocation: Invocation, mode: PlanMode = "normal") -> PlanOptio
         checks=arguments.get("preflight", True),
         generate_config=bool(arguments.get("generate-config-out")),
     )
+
+
+def report(invocation: Invocation, diagnostics: list[Diagnostic]) -> None:
+    hidden = _HIDDEN_DEPRECATIONS[invocation.arguments["deprecation"]]
+    invocation.reporter.diagnostics([each for each in diagnostics if each.deprecation not in hidden])
 
 
 def _addresses(invocation: Invocation, flag: str) -> tuple[Target, ...]:

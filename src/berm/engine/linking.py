@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec import structs
+
 from berm.config.model import Condition, Repetition
 from berm.diagnostics import BermError, Diagnostic, failure, warning
 from berm.engine.nodes import (
@@ -150,8 +152,15 @@ class Linker:
             return call.close  # evaluation says what is wrong, unless `try` or `can` expects it
         if message := output.declaration.deprecated:
             detail = f"The output {name} of {call.name} is deprecated: {message}"
-            self._diagnostics.append(warning("Value derived from a deprecated source", detail, traversal.range))
+            notice = warning("Value derived from a deprecated source", detail, traversal.range)
+            self._diagnostics.append(deprecated_by(call.child, notice))
         return output
+
+
+def deprecated_by(module: ModuleNodes, message: Diagnostic) -> Diagnostic:
+    while module.call and module.call.declaration.source.startswith("."):
+        module = module.call.module
+    return structs.replace(message, deprecation="downloaded" if module.call else "local")
 
 
 def output_name(call: CallNode, traversal: Traversal) -> str | None:

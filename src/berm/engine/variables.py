@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from berm.config.model import Variable
 from berm.diagnostics import BermError, Diagnostic, Range, failure, warning
+from berm.engine.linking import deprecated_by
 from berm.engine.nodes import OutputNode, VariableNode
 from berm.engine.scope import ModuleScope
 from berm.values import EPHEMERAL, HAS_INFINITY, SENSITIVE, ConversionError, Null, Value, has_mark, mark, traits, unmark
@@ -61,7 +62,7 @@ def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
         return []
     detail = f'Variable "{variable.name}" is marked as deprecated with the following message:\n{variable.deprecated}'
     place = None if variable.sensitive or variable.ephemeral else given.range
-    return [warning("Variable marked as deprecated by the module author", detail, place)]
+    return [deprecated_by(node.module, warning("Variable marked as deprecated by the module author", detail, place))]
 
 
 def refuse_infinity(value: Value, range: Range | None) -> None:

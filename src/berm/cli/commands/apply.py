@@ -1,6 +1,6 @@
 from berm.cli.flags import BACKUP, STATE_OUT, Flag, UsageError
 from berm.cli.invocation import Command, Invocation
-from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options
+from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options, report
 from berm.diagnostics import failure, has_errors
 from berm.engine.plan import Plan, PlanMode
 
@@ -35,7 +35,7 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
         else:
             plan = session.plan(plan_options(invocation, mode))
             reporter.plan(plan)
-            reporter.diagnostics(plan.diagnostics)
+            report(invocation, plan.diagnostics)
             if plan.errored:
                 return 1
             if plan.has_changes and not arguments["auto-approve"] and not _approved(invocation, plan):
@@ -43,7 +43,7 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
                 return 1
         result = session.apply(plan)
     said = set(plan.diagnostics)
-    reporter.diagnostics([diagnostic for diagnostic in result.diagnostics if diagnostic not in said])
+    report(invocation, [diagnostic for diagnostic in result.diagnostics if diagnostic not in said])
     if has_errors(result.diagnostics):
         return 1
     reporter.applied(result, destroy=mode == "destroy")

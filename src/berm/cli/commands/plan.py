@@ -1,6 +1,6 @@
 from berm.cli.flags import Flag
 from berm.cli.invocation import Command, Invocation
-from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options
+from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options, report
 from berm.diagnostics import failure
 from berm.engine.plan import Plan
 
@@ -18,7 +18,7 @@ def run(invocation: Invocation) -> int:
             session.save_plan(plan, invocation.directory / out)
     written = generated and _write_generated(invocation, plan, generated)
     invocation.reporter.plan(plan)
-    invocation.reporter.diagnostics(plan.diagnostics)
+    report(invocation, plan.diagnostics)
     if plan.errored:
         return 1
     invocation.reporter.next_step(plan, out, generated if written else None)

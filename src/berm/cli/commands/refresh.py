@@ -1,6 +1,6 @@
 from berm.cli.flags import BACKUP, STATE_OUT
 from berm.cli.invocation import Command, Invocation
-from berm.cli.planning import RUNNING, SCOPE, plan_options
+from berm.cli.planning import RUNNING, SCOPE, plan_options, report
 from berm.diagnostics import raise_errors
 
 
@@ -12,7 +12,7 @@ def run(invocation: Invocation) -> int:
         raise_errors(plan.diagnostics)
         result = session.apply(plan)
     raise_errors(result.diagnostics)
-    invocation.reporter.diagnostics(plan.diagnostics)
+    report(invocation, plan.diagnostics)
     invocation.reporter.outputs(result.state.outputs)
     return 0
 
