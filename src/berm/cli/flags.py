@@ -29,6 +29,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def _limit(text: str) -> int | None:
+    """Zero asks for the default, as it does with the peers."""
+    return None if text == "0" else positive(text)
+
+
 def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text not in choices:
@@ -114,7 +119,7 @@ SHOW_SENSITIVE = Flag("show-sensitive", "Print sensitive values too.")
 STATE = Flag("state", "Use this state file.", "PATH", None)
 STATE_OUT = Flag("state-out", "Write the new state here, and leave the old one as it is.", "PATH", None)
 BACKUP = Flag("backup", 'Keep the old state here, or nowhere for "-".', "PATH", None)
-PARALLELISM = Flag("parallelism", "Have at most this many changes in flight.", "N", None, positive)
+PARALLELISM = Flag("parallelism", "Have at most this many changes in flight.", "N", None, _limit)
 TEST_DIRECTORY = Flag("test-directory", "Look for test files in this folder, instead of tests.", "DIR", "tests")
 VARIABLES = (
     Flag("var", "Set a variable of the root module. Repeatable.", "NAME=VALUE"),
