@@ -42,6 +42,7 @@ COMMANDS = {
     "taint": "Mark an instance for replacement",
     "test": "Run the module's tests",
     "untaint": "Take that mark off again",
+    "upgrade": "Rewrite a configuration for Terraform 0.11",
     "version": "Show berm's version",
     "workspace delete": "Delete a workspace",
     "workspace list": "List the workspaces",
@@ -86,7 +87,12 @@ def main(words: Sequence[str], process: Process) -> int:
         invocation = Invocation(process, options, Arguments(flags, own))
         if not invocation.directory.is_dir():
             raise UsageError(f"-chdir names {invocation.directory}, which is not a folder.")
-        return _run_command(command, invocation)
+        code = _run_command(command, invocation)
+        if code == 1 and name != "upgrade" and (errors := getattr(invocation.reporter, "errors", None)):
+            from berm.cli.upgrade_hint import suggest_upgrade
+
+            suggest_upgrade(invocation, errors)
+        return code
     except UsageError as problem:
         process.stderr.write(f'Error: {problem}\n\nFor usage, run "berm {name + " " * bool(name)}-help".\n')
         return 1

@@ -31,6 +31,15 @@ _KEY = re.compile(r"(?:(data)\.)?([^.]+)\.([^.]+)(?:\.([0-9]+))?")
 _PROVIDER = re.compile(r"((?:module\.[^.]+\.)*)provider\.(.+)")
 
 
+def valid_name(name: str) -> str:
+    """0.11 let a name start with a digit or a dash. `berm upgrade` renames alike, so no object loses its block."""
+    return f"_{name}" if not is_identifier(name) and is_identifier(f"_{name}") else name
+
+
+def _valid_address(address: str) -> str:
+    return ".".join(map(valid_name, address.split(".")))
+
+
 class _Object(Struct):
     id: str = ""
     attributes: dict[str, str] | None = None
@@ -57,7 +66,7 @@ class _Module(Struct):
 
     @property
     def prefix(self) -> str:
-        return "".join(f"module.{name}." for name in self.path[1:])
+        return "".join(f"module.{valid_name(name)}." for name in self.path[1:])
 
 
 class _State(Struct):
@@ -72,15 +81,15 @@ def upgrade(data: dict[str, Any]) -> dict[str, Any]:
     if state.serial < 0:
         raise ValueError("its serial is negative")
     for module in state.modules:
-        if module.path[:1] != ["root"] or not all(map(is_identifier, module.path)):
-            raise ValueError(f"{'.'.join(module.path)!r} is not a module path; rename it with Terraform 0.11 first")
+        if module.path[:1] != ["root"] or not all(is_identifier(valid_name(name)) for name in module.path):
+            raise ValueError(f"{'.'.join(module.path)!r} is not a module path")
     graph = _Dependencies(state.modules)
     return {
         "version": 4,
         "serial": state.serial,
         "lineage": state.lineage,
         "outputs": {
-            name: {"value": output.value, "type": _output_type(output.value), "sensitive": output.sensitive}
+            valid_name(name): {"value": output.value, "type": _output_type(output.value), "sensitive": output.sensitive}
             for module in state.modules
             if not module.prefix
             for name, output in (module.outputs or {}).items()
@@ -97,7 +106,7 @@ def _split(key: str) -> tuple[str, str, str, int | None]:
     """The mode, type, name and index in such as "data.type.name.0"."""
     if not (match := _KEY.fullmatch(key)):
         raise ValueError(f"{key!r} is not a resource address")
-    return match[1] or "managed", match[2], match[3], int(match[4]) if match[4] else None
+    return match[1] or "managed", match[2], valid_name(match[3]), int(match[4]) if match[4] else None
 
 
 def _block(key: str) -> str:
@@ -122,10 +131,10 @@ def _resource(module: _Module, key: str, instance: _Instance, graph: "_Dependenc
 
 def _provider(module: _Module, written: str) -> str:
     """Before 0.11, the name was relative to the resource's module."""
-    match = _PROVIDER.fullmatch(written)
-    prefix, name = match.groups() if match else (module.prefix, written)
+    match = _PROVIDER.fullmatch(_valid_address(written))
+    prefix, name = match.groups() if match else (module.prefix, _valid_address(written))
     if name.count(".") > 1 or not all(map(is_identifier, name.split("."))):
-        raise ValueError(f"{written!r} is not a provider's name; rename it with Terraform 0.11 first")
+        raise ValueError(f"{written!r} is not a provider's name")
     return f"{prefix}provider.{name}"
 
 
@@ -153,9 +162,9 @@ class _Dependencies:
         for module in modules:
             for key, instance in (module.resources or {}).items():
                 address = module.prefix + _block(key)
-                self._direct[address].update(module.prefix + name for name in instance.depends_on or ())
+                self._direct[address].update(module.prefix + _valid_address(name) for name in instance.depends_on or ())
                 for depth in range(2, len(module.path) + 1):
-                    self._members[".".join(f"module.{name}" for name in module.path[1:depth])].add(address)
+                    self._members[".".join(f"module.{valid_name(name)}" for name in module.path[1:depth])].add(address)
         self._direct = {
             address: {found for name in names for found in self._resolve(name)}
             for address, names in self._direct.items()

@@ -63,6 +63,7 @@ class TextReporter:
     ) -> None:
         self._stdout = stdout
         self._stderr = stderr
+        self.errors: list[Diagnostic] = []  # all that were shown
         self._style = style
         self._in_automation = in_automation
         self._concise = concise
@@ -102,6 +103,7 @@ class TextReporter:
         from berm.views.diagnostics import format_diagnostics
 
         errors = [each for each in diagnostics if each.severity == "error"]
+        self.errors += errors
         formatted = partial(
             format_diagnostics,
             style=self._style,
