@@ -11,7 +11,7 @@ from berm.config.early import EarlyEvaluator, RootVariables
 from berm.config.files import Files, join
 from berm.config.folder import Folder, read_folder
 from berm.config.model import Config, LoadedConfig, Module, ModuleCall
-from berm.config.module_sources import ModuleFinder
+from berm.config.module_sources import FinderFactory, ModuleFinder
 from berm.config.reader import Reader
 from berm.diagnostics import Diagnostic, Range, Source, failure, raise_errors
 from berm.hcl import Content, expect
@@ -30,13 +30,14 @@ def load_config(
     data_dir: str = ".terraform",
     workspace: str = "default",
     installed_as: ModulePath = (),
+    finder: FinderFactory = ModuleFinder,
 ) -> LoadedConfig:
     """Raises `BermError` with every problem. With `sources`, a saved plan's snapshot, no file is read.
 
     `installed_as` comes before the paths of this tree's modules in the list of downloaded ones.
     """
     files = Files(directory, sources)
-    loader = _Loader(files, ModuleFinder(files, data_dir, installed_as))
+    loader = _Loader(files, finder(files, data_dir, installed_as))
     folder = loader.folder(join(".", start))
     root = loader.visit(_Visit(folder, EarlyEvaluator(folder.module, directory, root_variables, workspace)))
     return LoadedConfig(root, files.used, loader.conclude())

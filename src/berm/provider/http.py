@@ -105,7 +105,7 @@ class HttpClient:
             try:
                 response = await self._exchange(request, method, url, headers, body, proxy, repeatable)
             except (aiohttp.ClientError, TimeoutError, ValueError) as problem:
-                cause, sent, passes = _diagnose(problem)
+                cause, sent, passes = _diagnose(problem, url)
                 self._log(f"{request}: {cause}")
                 if not passes or attempt >= retries or (sent and not repeatable):
                     via = f" through the proxy {_without_credentials(proxy)}" if proxy else ""
@@ -158,7 +158,7 @@ def _without_credentials(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", url)
 
 
-def _diagnose(problem: Exception) -> tuple[str, bool, bool]:
+def _diagnose(problem: Exception, url: str) -> tuple[str, bool, bool]:
     """The cause and next step, whether the request may have arrived, and whether the trouble may pass."""
     if isinstance(problem, aiohttp.ClientConnectorCertificateError):
         reason = getattr(problem.certificate_error, "verify_message", problem.certificate_error)
@@ -182,4 +182,6 @@ def _diagnose(problem: Exception) -> tuple[str, bool, bool]:
         return "the URL, the proxy's URL or a header is malformed.", False, False
     # The text of other errors can hold the request's headers.
     reason = str(problem) if isinstance(problem, OSError) else type(problem).__name__
-    return f"the connection broke before a whole reply came ({reason}).", True, True
+    # With TLS 1.3, a server turns a client's certificate down only after the handshake.
+    advice = " Check whether the server wants a client certificate." * url.startswith("https:")
+    return f"the connection broke before a whole reply came ({reason}).{advice}", True, True
