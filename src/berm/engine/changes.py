@@ -22,7 +22,7 @@ from berm.hcl import Context
 from berm.provider import ApplyRequest, Instance
 from berm.schema import result_problems
 from berm.state.model import Edits, Slot, State, StoredObject
-from berm.values import is_known
+from berm.values import is_known, unmark_paths
 
 
 class Ledger(Protocol):
@@ -95,7 +95,8 @@ class ChangeMaker:
             )
             known = remember(prior.instance, site.node.schema, arguments.marks, template)
             self._ledger.edit({site.slot: known.stored})
-            if site.slot not in self._spared:
+            # An update whose unknown values turned out unchanged is none. One of sensitivity alone counts.
+            if site.slot not in self._spared and set(unmark_paths(known.value)[1]) != set(unmark_paths(prior.value)[1]):
                 with Tracked(self._walk.runtime.listener, "update", site.slot, known.stored.id):
                     self._result.changed += 1
         elif prior:

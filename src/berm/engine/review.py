@@ -18,17 +18,20 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
     """`configs` holds the arguments of each planned instance. Findings go to the walk's diagnostics."""
     if all(change.action == "no-op" for change in plan.changes):
         return
-    reviewers: dict[ProviderAddress, Reviewer | None] = {}
+    reviewers: dict[ProviderAddress, Reviewer] = {}
+    reviewed: dict[Node, bool] = {}  # by block, since a test may override only some of a provider's
     groups: dict[ProviderAddress, dict[Subject, Change]] = defaultdict(dict)
     foreign: dict[object, set[Node]] = {}
     for change in plan.changes:
         if change.action in ("read", "forget"):
             continue
         node = walk.blueprint.node_of(change.slot.address)
-        if change.provider not in reviewers:
+        if node not in reviewed or (reviewed[node] and change.provider not in reviewers):
             provider = walk.provider_instance(node, change.provider.key)[1]
-            reviewers[change.provider] = provider if isinstance(provider, Reviewer) else None
-        if reviewers[change.provider]:
+            reviewed[node] = isinstance(provider, Reviewer)
+            if isinstance(provider, Reviewer):
+                reviewers[change.provider] = provider
+        if reviewed[node]:
             source = node.binding.node.source
             if source not in foreign:
                 foreign[source] = _behind_foreign_changes(plan, walk, node)
@@ -45,7 +48,7 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
         for subject, change in own.items():
             _take_in(subject, change, walk)
 
-    await asyncio.gather(*(review(address, reviewer) for address, reviewer in reviewers.items() if reviewer))
+    await asyncio.gather(*(review(address, reviewer) for address, reviewer in reviewers.items()))
 
 
 def _subject(plan: Plan, change: Change, config: Object | None, behind_foreign_change: bool) -> Subject:

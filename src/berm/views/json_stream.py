@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -105,7 +106,7 @@ class JsonReporter:
         for change in reported_drift(plan):
             data = _change(change)
             self.emit("resource_drift", f"{change.slot.address}: Drift detected ({data['action']})", change=data)
-        self.saved_plan(plan)
+        self._planned(change for change in plan.changes if not change.is_empty)
         totals = Totals.of_plan(plan)
         self._summary(f"Plan: {totals.planned()}", totals, "plan")
         if plan.outputs:
@@ -117,10 +118,12 @@ class JsonReporter:
             )
 
     def saved_plan(self, plan: Plan) -> None:
-        for change in plan.changes:
-            if not change.is_empty:
-                data = _change(change)
-                self.emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
+        self._planned(change for change in plan.changes if change.action != "no-op")
+
+    def _planned(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            data = _change(change)
+            self.emit("planned_change", f"{change.slot.address}: Plan to {data['action']}", change=data)
 
     def next_step(self, plan: Plan, out: str | None, generated_config: str | None) -> None:
         """A program needs no advice."""

@@ -47,7 +47,7 @@ def plan_json(plan: Plan, prior: DecodedState) -> dict[str, Any]:
 
 
 def _with_known_outputs(prior: DecodedState, plan: Plan) -> DecodedState:
-    """The peers' `prior_state` already holds each new output value that is known while planning."""
+    """The peers' `prior_state` has no checks, and already holds each new output that is known while planning."""
     outputs, declared = dict(prior.state.outputs), plan.config.root.module.outputs
     for name, change in plan.outputs.items() if plan.options.mode != "destroy" else ():
         if name not in declared or not is_known(change.after):
@@ -56,7 +56,7 @@ def _with_known_outputs(prior: DecodedState, plan: Plan) -> DecodedState:
             outputs.pop(name, None)
         else:
             outputs[name] = StoredOutput(change.after, declared[name].sensitive, declared[name].deprecated)
-    return structs.replace(prior, state=structs.replace(prior.state, outputs=outputs))
+    return structs.replace(prior, state=structs.replace(prior.state, outputs=outputs, checks=[]))
 
 
 def _steps(path: Path) -> list[str | int]:
