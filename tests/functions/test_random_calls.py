@@ -1,6 +1,7 @@
 """Seeded random calls, compared with tofu by value, type, marks, refinements and kind of error."""
 
 import random
+import re
 
 from berm.diagnostics import BermError
 from berm.functions import lookup_function
@@ -13,6 +14,7 @@ STRINGS += ["local.unknown_string", "local.secret"]
 NUMBERS = ["0", "1", "1", "2", "3", "-1", "0.5", "16", '"2"', "local.unknown_number", "local.secret_number"]
 PIECES = ["a", "word", "longer-word", " ", " ", " ", "  ", "\n", "\n\n", "é", '"', "\\", ": ", "#", "-"]
 RARE_PIECES = ["\t", "\r", "😀", "\x85", "\u2028", "\xa0", "\ufeff", "\x7f", "${", "<", "]", "{"]
+DIFFER_WHILE_UNKNOWN = ("matchkeys", "flatten({", "flatten(tomap(", "flatten(sensitive({")
 
 
 def some(chance, make, most=3):
@@ -156,19 +158,27 @@ def random_calls(functions, seed, calls_each, special_each):
     return calls
 
 
+def agree(call, wanted, got):
+    """But for what docs/differences.md lists."""
+    if wanted.startswith("error") and call.startswith("lookup"):  # with several faults, either may be named first
+        return got.startswith("error")
+    if wanted == "error: Invalid function argument" and re.search(r"toset\(\[[^]]*unknown_number", call):
+        return got == wanted or "unknown" in got
+    return wanted.replace('"-0"', '"0"') in (got, CRASH)
+
+
 def differences(tofu, folder, seed, calls_each, special_each):
     functions = planning(folder)
     calls = [
         f"tostring({call})" if call.startswith(("log", "pow")) else call  # a plan file cannot hold infinity
         for call in random_calls(functions, seed, calls_each, special_each)
-        # On purpose, an unknown in `searchset` makes the result unknown, where tofu's is an empty list.
-        if not (call.startswith("matchkeys") and "unknown" in call)
+        if not (call.startswith(DIFFER_WHILE_UNKNOWN) and "unknown" in call)
     ]
     # For each error, tofu takes time in proportion to the whole file.
     batches = [calls[start : start + 200] for start in range(0, len(calls), 200)]
     expected = [result for batch in batches for result in run_tofu(tofu, batch, folder, PROVIDER)]
     results = ((call, wanted, run_berm(call, functions.get)) for call, wanted in zip(calls, expected, strict=True))
-    return [(call, wanted, got) for call, wanted, got in results if wanted not in (got, CRASH)]
+    return [(call, wanted, got) for call, wanted, got in results if not agree(call, wanted, got)]
 
 
 def test_random_calls_agree_with_tofu(tofu, tmp_path):

@@ -113,7 +113,8 @@ _FOR_CONDITION = Role(
     "The 'if' clause value is invalid",
     "The value of the 'if' clause must not be null.",
 )
-_ANY_FOR_CONDITION = structs.replace(_FOR_CONDITION, null_summary="Condition is null", checks_unknown=True)
+_KEYED_FOR_CONDITION = structs.replace(_FOR_CONDITION, checks_unknown=True)
+_ANY_FOR_CONDITION = structs.replace(_KEYED_FOR_CONDITION, null_summary="Condition is null")
 _AMBIGUOUS = (
     "If this key is meant as a reference, wrap it in parentheses. If it is a name with periods, put it in quotes."
 )
@@ -242,7 +243,8 @@ class For(Memoized):
         for position, element in entries(collection):
             inner = self._bind(context, position, element)
             if self.condition:
-                included, condition_marks = evaluate_as(_FOR_CONDITION, self.condition, inner, problems, known)
+                role = _KEYED_FOR_CONDITION if self.key else _FOR_CONDITION
+                included, condition_marks = evaluate_as(role, self.condition, inner, problems, known)
                 marks |= condition_marks
                 if included is not True:
                     known &= included is False

@@ -29,7 +29,7 @@ def round_number(exact: Number) -> Number:
     if isinstance(exact, float):
         if math.isnan(exact):
             raise ValueError("the result is not a number")
-        return exact if math.isinf(exact) else parse_number(repr(exact))
+        return exact if math.isinf(exact) else parse_number(_shortest(exact))
     numerator, denominator = exact.numerator, exact.denominator
     if denominator == 1 and -_EXACT <= numerator <= _EXACT:
         return numerator
@@ -45,6 +45,15 @@ def round_number(exact: Number) -> Number:
     mantissa += 2 * rest + (mantissa & 1) > divisor  # a tie goes to the even one
     rounded = Fraction(mantissa << down, 1 << up)
     return rounded.numerator if rounded.denominator == 1 else rounded
+
+
+def _shortest(number: float) -> str:
+    """Below a power of two, floats lie twice as close. The peers overlook that, and so may print fewer digits."""
+    if abs(math.frexp(number)[0]) != 0.5:
+        return repr(number)
+    exact, margin = Fraction(number), Fraction(math.ulp(number)) / 2
+    spellings = (f"{number:.{digits}e}" for digits in range(17))
+    return next(spelling for spelling in spellings if abs(Fraction(spelling) - exact) <= margin)
 
 
 def parse_number(text: str) -> Number:
