@@ -108,6 +108,8 @@ def test_each_failed_cleanup_keeps_its_own_state(project):
     assert "errored_test.2.tfstate: - terraform_data.stuck" in project.run("test").text
     states = [json.loads(path.read_text()) for path in project.directory.glob("errored_test*.tfstate")]
     assert len({state["resources"][0]["instances"][0]["attributes"]["id"] for state in states}) == 2
+    project.write('resource "terraform_data" "stuck" {}')
+    assert "1 destroyed" in project.destroy("-state=errored_test.tfstate").text
 
 
 CLOUD = """

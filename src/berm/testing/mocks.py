@@ -84,7 +84,8 @@ class StandIn:
 
 def _complete(block: BlockSchema, config: Object, given: Object, seed: str) -> Object:
     """The same seed gives the same values, so that a second plan finds nothing to change."""
-    result, problems = Object(), []
+    result = Object()
+    problems: list[Diagnostic] = []
     for name in {**block.attributes, **block.blocks, **given}:
         try:
             if attribute := block.attributes.get(name):

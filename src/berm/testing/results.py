@@ -16,7 +16,7 @@ Status = Literal["skip", "pass", "fail", "error"]
 
 def worst(statuses: Iterable[Status]) -> Status:
     """Having nothing to fail is a pass."""
-    return max(["pass", *statuses], key=get_args(Status).index)  # type: ignore[return-value]
+    return max(["pass", *statuses], key=get_args(Status).index)
 
 
 class RunResult(Struct):

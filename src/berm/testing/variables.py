@@ -1,6 +1,7 @@
 """The values of one run's variables."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from berm.api.workspace import Workspace
 from berm.config import Module, Variable
@@ -8,11 +9,12 @@ from berm.config.reader import Reader
 from berm.config.suite_model import Run, SuiteFile
 from berm.diagnostics import raise_errors
 from berm.engine.variables import Given
+from berm.engine.walk import bare
 from berm.functions import Functions
 from berm.hcl import Attribute, Context, Function
 from berm.hcl.constraints import Constraint
 from berm.testing.scope import SuiteScope
-from berm.values import DYNAMIC, EPHEMERAL, NO_MARKS, SENSITIVE, Object, Value, mark, unmark_deep
+from berm.values import DYNAMIC, EPHEMERAL, HAS_MARKS, NO_MARKS, SENSITIVE, Object, Value, mark, traits
 
 
 class RunVariables:
@@ -26,15 +28,16 @@ class RunVariables:
         self._inputs = workspace.inputs
         self._run = run
         self._module = module
-        reader = Reader()
+        reader, bare_runs = Reader(), {name: bare(outputs) for name, outputs in runs.items()}
         for block in (file.variables, run.variables):
-            context = Context(SuiteScope(self, self._referred_to, runs))
+            marked = Context(SuiteScope(self, self._referred_to, runs))
+            plain = Context(SuiteScope(self, partial(self._referred_to, marked=False), bare_runs))
             values = {}
             for name, attribute in block.items():
                 # What a file gives to one module may refer to a run that another module's runs come before.
                 optional = block is file.variables and (name not in module.variables or name in run.variables)
                 with (Reader() if optional else reader).collecting():
-                    values[name] = self._evaluate(attribute, context)
+                    values[name] = self._evaluate(attribute, marked, plain)
             self.written |= values
         raise_errors(reader.diagnostics)
 
@@ -44,12 +47,12 @@ class RunVariables:
     def function_names(self) -> Iterable[str]:
         return self._functions.names()
 
-    def _evaluate(self, attribute: Attribute, context: Context) -> Given:
+    def _evaluate(self, attribute: Attribute, marked: Context, plain: Context) -> Given:
+        """As in OpenTofu, the module's declaration decides whether a value passed on to it is sensitive."""
         expression = attribute.expression
-        value = expression.evaluate(context)
-        # As in OpenTofu, the module's own declaration decides whether what an earlier run gave is sensitive.
-        if attribute.name in self._module.variables and any(each.root == "run" for each in expression.traversals()):
-            value = unmark_deep(value)[0]
+        value = expression.evaluate(marked)  # first, so that an error shows no secret
+        if attribute.name in self._module.variables and traits(value) & HAS_MARKS:
+            value = expression.evaluate(plain)
         return Given(value, expression.range)
 
     def _outside(self, name: str) -> Given | None:
@@ -61,9 +64,9 @@ class RunVariables:
         )
         return Given(given.value(variable), given.locate(variable))
 
-    def _referred_to(self, name: str) -> Value | None:
+    def _referred_to(self, name: str, marked: bool = True) -> Value | None:
         """Inside a variables block, OpenTofu's `var` is the outside value or the default. The file's comes last."""
-        value = self._finish(name, self._outside(name), marked=False)
+        value = self._finish(name, self._outside(name), marked)
         return value if value is not None or name not in self.written else self.written[name].value
 
     def value(self, name: str) -> Value | None:
