@@ -81,12 +81,15 @@ def remember(instance: Instance, schema: Schema, marks: MarkedPaths, template: S
     if not is_known(value):
         value = Object({name: unknowns_as_null(attribute) for name, attribute in value.items()})
     marked = with_marks(value, marks, schema)
+    unlisted = {(name,) for name in schema.once_plain}
     stored = structs.replace(
         template,
         attributes=to_stored(value, schema.block.type),
         flat=False,
         schema_version=schema.version,
-        sensitive=tuple([path for path, found in unmark_paths(marked)[1] if found & SENSITIVE]),
+        sensitive=tuple(
+            [path for path, found in unmark_paths(marked)[1] if found & SENSITIVE and path not in unlisted]
+        ),
         private=instance.private,
     )
     return Known(stored, Instance(value, instance.private), marked)

@@ -26,7 +26,7 @@ class _Type:
     def __init__(self, declaration: Declaration, environment: Mapping[str, str]) -> None:
         self.declaration: Any = declaration
         self.fields = declaration.all_fields
-        self.schema = Schema(block_schema(self.fields, environment))
+        self.schema = Schema(block_schema(self.fields, environment), once_plain=declaration.once_plain)
 
     def value(self, data: Data) -> Object:
         return to_object(self.fields, self.schema.block, data)

@@ -21,6 +21,7 @@ class Declaration:
     noun: ClassVar[str]  # what messages call one, such as "security group"
     fields: ClassVar[Fields]
     timeouts: ClassVar[dict[str, int]] = {}  # the arguments of its `timeouts` block, with their defaults in seconds
+    once_plain: ClassVar[tuple[str, ...]] = ()  # sensitive attributes that older Go providers do not call so
 
     @cached_property
     def all_fields(self) -> Fields:

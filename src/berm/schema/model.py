@@ -131,6 +131,8 @@ class Flagged(Struct, frozen=True):
 class Schema(Struct, frozen=True):
     block: BlockSchema
     version: int = 0
+    # Sensitive attributes that state does not list as such: under an older provider, the peers would plan an update.
+    once_plain: tuple[str, ...] = ()
 
 
 def empty_value(block: BlockSchema) -> Object:

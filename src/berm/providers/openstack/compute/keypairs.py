@@ -26,6 +26,7 @@ async def _show(op: Op) -> Data | None:
 class KeyPair(Resource[Cloud]):
     noun = "key pair"
     kind = KEY_PAIRS
+    once_plain = ("private_key",)
     fields = {
         "region": REGION,
         "name": string(REQUIRED | REPLACE),
