@@ -108,3 +108,8 @@ def proxy():
 def watched(proxy, start, sandbox):
     """Like `start`, but on the sandbox and through the proxy."""
     return lambda text, **variables: start(text, sandbox.environment() | {"HTTP_PROXY": proxy.url}, **variables)
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr("berm.provider.http._FIRST_PAUSE", 0.001)

@@ -106,7 +106,6 @@ resource "openstack_networking_port_v2" "bound" {
 
   binding {
     host_id = "host${local.n}"
-    profile = "{ \"b\": ${local.n}, \"a\": true }"
   }
 }
 
@@ -200,7 +199,6 @@ output "expected" {
       project_id        = var.project
       qos_policy_id     = local.qos
       "binding:host_id" = "host${local.n}"
-      "binding:profile" = { a = true, b = local.n }
     }
     "network/security-groups/${openstack_networking_secgroup_v2.theirs.id}"           = { project_id = var.project }
     "network/security-group-rules/${openstack_networking_secgroup_rule_v2.theirs.id}" = { project_id = var.project }

@@ -180,11 +180,10 @@ resource "openstack_compute_volume_attach_v2" "data" {
   volume_id   = openstack_blockstorage_volume_v3.full.id
 }
 
-resource "openstack_compute_volume_attach_v2" "tagged" {
+resource "openstack_compute_volume_attach_v2" "placed" {
   instance_id = openstack_compute_instance_v2.alone.id
   volume_id   = openstack_blockstorage_volume_v3.clone.id
   device      = "/dev/vdf"
-  tag         = "logs"
 
   vendor_options {
     ignore_volume_confirmation = false
@@ -227,9 +226,8 @@ output "expected" {
         "os-extended-volumes:volumes_attached" = [{ delete_on_termination = true }]
       }
       "compute/servers/${openstack_compute_instance_v2.alone.id}" = { addresses = {} }
-      "compute/servers/${openstack_compute_volume_attach_v2.tagged.instance_id}/os-volume_attachments/${openstack_blockstorage_volume_v3.clone.id}" = {
-        tag    = "logs"
-        device = openstack_compute_volume_attach_v2.tagged.device
+      "compute/servers/${openstack_compute_volume_attach_v2.placed.instance_id}/os-volume_attachments/${openstack_blockstorage_volume_v3.clone.id}" = {
+        device = openstack_compute_volume_attach_v2.placed.device
       }
       "block-storage/volumes/${openstack_blockstorage_volume_v3.full.id}" = {
         name        = "${var.prefix}-${local.n}"

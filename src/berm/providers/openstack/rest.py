@@ -82,8 +82,8 @@ class RestResource(Resource[Cloud]):
 
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)
-        if "all_tags" in op.fields and isinstance(body.get("tags"), list):
-            op["tags"] = [tag for tag in op["tags"] or () if tag in body["tags"]]
+        if "all_tags" in op.fields and op["all_tags"] is not None:
+            op["tags"] = [tag for tag in op["tags"] or () if tag in op["all_tags"]]
 
     async def created(self, op: Op, body: Data) -> None:
         op["id"] = body["id"]
