@@ -6,7 +6,7 @@ from berm.upgrade.expressions import Expressions
 from berm.upgrade.kinds import MAP, SEQUENCE, STRING
 from berm.upgrade.page import Depth, Entry, Page
 from berm.upgrade.prototype import ARGUMENTS, SUCCESSORS
-from berm.upgrade.syntax import Item, List, Modern, Node, Object
+from berm.upgrade.syntax import Item, List, Node, Object
 from berm.values import CollectionType, MapType, ObjectType
 
 # Where berm has no schema: the arguments that are maps, by the start of the type's name.
@@ -68,8 +68,6 @@ class Arguments:
     def _blocks(self, item: Item, name: str, nested: Nested, path: str) -> Entry:
         if isinstance(item.value, Object):
             return self.block(item, name, nested.block, path)
-        if isinstance(item.value, Modern):
-            return self._expressions.argument(item, name)
         elements = item.value.elements if isinstance(item.value, List) else [item.value]
         texts = []
         for element in elements:

@@ -33,6 +33,7 @@ _OF_FILE["base64encode"] = "filebase64"
 _NUMERIC = ("+", "-", "*", "/", "%", "<", "<=", ">", ">=")
 _OF_NUMBERS = ("abs", "ceil", "floor", "max", "min", "pow", "signum")
 _AS_BOOL = {"1": "true", "0": "false"}
+_BOOL_WORDS = dict.fromkeys(("True", "TRUE", "t", "T"), "true") | dict.fromkeys(("False", "FALSE", "f", "F"), "false")
 _PRIMITIVES = ("string", "number", "bool")
 
 
@@ -155,6 +156,8 @@ class Expressions:
         """Today the strings "1" and "0" still count as true and false, but the numbers do not."""
         if isinstance(scalar := bare(node), Scalar) and scalar.text in _AS_BOOL:
             return _AS_BOOL[scalar.text]
+        if (word := plain_text(node)) in _BOOL_WORDS:
+            return _BOOL_WORDS[word]
         if self._page.depth >= Depth.STYLE and self._page.kinds(node) & NUMBER:
             return f"tostring({self.any(node)})"
         return self._operand(node)
