@@ -41,7 +41,7 @@ class Context(msgspec.Struct):
     store: Store
     options: Options
     caller: Caller
-    now: float = msgspec.field(default_factory=time.time)
+    now: float
 
     def later(self, step: str, **arguments: Any) -> None:
         """Finish some work after the build time. The step is stored, so it also runs after a restart."""
@@ -69,7 +69,7 @@ class Request(msgspec.Struct, frozen=True):
     origin: str
     path: str  # as sent, percent-encoded
     query: dict[str, list[str]]
-    headers: Mapping[str, str]
+    headers: Mapping[str, str]  # by lower-case name
     content: bytes | Upload
 
 
@@ -100,10 +100,11 @@ class Call(Context, kw_only=True):
 
 class Reply(msgspec.Struct):
     status: int
-    body: Json | None = None
+    body: Json | str | None = None  # text is an HTML page
     headers: dict[str, str] = {}
 
 
+Handle = Callable[[Request], Reply]
 Handler = Callable[..., Reply | Json]  # takes the Call and the path's parameters; a bare body means 200
 Step = Callable[..., None]  # takes a Context and the arguments given to `later`
 _Handler = TypeVar("_Handler", bound=Handler)
@@ -164,9 +165,18 @@ class Service:
     def error_body(self, error: ApiError) -> Json:
         return identity_error_body(error)
 
+    def unauthorized_body(self, error: ApiError) -> Json:
+        return identity_error_body(error)
+
 
 def identity_error_body(error: ApiError) -> Json:
     return {"error": {"code": error.status, "message": error.message, "title": HTTPStatus(error.status).phrase}}
+
+
+def webob_error_body(status: int, explanation: str, detail: str = "\n\n") -> Json:
+    """From the web framework, where a service has no error body of its own."""
+    title = HTTPStatus(status).phrase
+    return {"message": f"{explanation}<br /><br />\n{detail}", "code": f"{status} {title}", "title": title}
 
 
 def segments(path: str) -> list[str]:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import msgspec
 
 from . import cinder, glance, keystone, neutron, nova
-from .api import Call, Caller, Context, Options, Reply, Request, Service, identity_error_body, new_id, segments
+from .api import Call, Caller, Context, Options, Reply, Request, Service, Step, new_id, segments
 from .errors import ApiError, NotServed, Unauthorized
 from .keystone.tokens import Signer, caller_of
 from .seed import seed
@@ -27,10 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class Cloud:
-    def __init__(self, store: Store, options: Options) -> None:
-        self.store, self.options = store, options
+    def __init__(self, store: Store, options: Options, steps: dict[str, Step]) -> None:
+        self.store, self.options, self._steps = store, options, steps
         with store.transaction():
-            seed(Context(store, options, Caller()))
+            seed(Context(store, options, Caller(), time.time()))
         self.password = Signer(store).seeded_password()
 
     def handle(self, request: Request) -> Reply:
@@ -38,13 +38,13 @@ class Cloud:
         service = SERVICES.get(prefix, NO_SERVICE)
         headers = {"x-openstack-request-id": f"req-{new_id()}"}
         try:
-            self._catch_up()
-            call = Call(self.store, self.options, Caller(), request=request, root=f"{request.origin}/{prefix}")
+            self._catch_up(now := time.time())
+            call = Call(self.store, self.options, Caller(), now, request=request, root=f"{request.origin}/{prefix}")
             with self.store.transaction():
                 reply = self._route(service, call, path, headers)
         except Unauthorized as error:
             headers["WWW-Authenticate"] = f'Keystone uri="{request.origin}/identity/v3"'
-            reply = Reply(error.status, identity_error_body(error))
+            reply = Reply(error.status, service.unauthorized_body(error))
         except ApiError as error:
             reply = Reply(error.status, service.error_body(error))
         except Exception as error:
@@ -57,7 +57,7 @@ class Cloud:
         method = call.request.method
         match = service.match(method, path)
         if service is not NO_SERVICE and not (match and match[0].public):
-            call.caller = caller_of(call, call.request.headers.get("X-Auth-Token", ""))
+            call.caller = caller_of(call, call.request.headers.get("x-auth-token", ""))
             if not call.caller.project_id and service is not keystone.SERVICE:
                 raise Unauthorized
         if (routed := service.begin(call, path, headers)) != path:
@@ -68,15 +68,14 @@ class Cloud:
         result = route.handler(call, *parameters)
         return result if isinstance(result, Reply) else Reply(200, result)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, now: float) -> None:
         """Nobody can see a change before asking, so delayed steps need no timer."""
-        now = time.time()
         with self.store.transaction():
             while taken := self.store.take_step(now):
                 due, step = taken
                 context = Context(self.store, self.options, msgspec.convert(step["caller"], Caller), due)
                 try:
                     with self.store.transaction():
-                        STEPS[step["name"]](context, **step["arguments"])
+                        self._steps[step["name"]](context, **step["arguments"])
                 except Exception:  # left in the queue, it would fail every later request
                     log.exception("The sandbox could not finish %s", step["name"])

@@ -6,6 +6,7 @@ import os
 import socket
 import threading
 from collections import deque
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -14,8 +15,9 @@ import msgspec
 from aiohttp import web
 
 from .api import REGION, Options, Reply, Request, Upload, identity_error_body
-from .cloud import Cloud
+from .cloud import STEPS, Cloud
 from .errors import ApiError, SandboxError
+from .quirks import LOST, Behaviour
 from .seed import USERS
 from .store import Store
 
@@ -28,7 +30,7 @@ REQUESTS_KEPT = 50_000
 class ServedRequest(msgspec.Struct, frozen=True):
     method: str
     path: str  # with its query
-    status: int
+    status: int  # 0 if the reply was lost
     user_agent: str
 
 
@@ -44,6 +46,7 @@ class Sandbox:
         build_time: float = 0.0,
         token_lifetime: float = 86400.0,
         page_size: int = 1000,
+        quirks: Iterable[str] = (),
     ) -> None:
         for name, seconds in {"latency": latency, "build time": build_time, "token lifetime": token_lifetime}.items():
             if not 0 <= seconds <= MAX_SECONDS:
@@ -54,7 +57,7 @@ class Sandbox:
             raise SandboxError(f"The sandbox's page size must be at least 1, not {page_size}.")
         self.requests: deque[ServedRequest] = deque(maxlen=REQUESTS_KEPT)
         self._directory, self._port, self._latency = directory, port, latency
-        self._options = Options(build_time, token_lifetime, page_size)
+        self._behaviour = Behaviour(Options(build_time, token_lifetime, page_size), STEPS, quirks)
         self._origin = ""
 
     def __enter__(self) -> Self:
@@ -62,7 +65,8 @@ class Sandbox:
             store = Store(self._directory)
             started.callback(store.close)
             listener = started.enter_context(self._listen())
-            self._cloud = Cloud(store, self._options)
+            self._cloud = Cloud(store, self._behaviour.options, self._behaviour.steps)
+            self._handle = self._behaviour.around(self._cloud.handle)
             self._origin = f"http://{HOST}:{listener.getsockname()[1]}"
 
             # The socket already listens, so clients that come before the thread runs simply wait in its queue.
@@ -127,11 +131,17 @@ class Sandbox:
             query: dict[str, list[str]] = {}
             for name, value in incoming.query.items():
                 query.setdefault(name, []).append(value)
-            path = incoming.rel_url.raw_path
-            reply = self._cloud.handle(Request(incoming.method, self._origin, path, query, incoming.headers, content))
+            path, headers = incoming.rel_url.raw_path, {name.lower(): value for name, value in incoming.headers.items()}
+            reply = self._handle(Request(incoming.method, self._origin, path, query, headers, content))
         agent = incoming.headers.get("User-Agent", "")
         self.requests.append(ServedRequest(incoming.method, incoming.raw_path, reply.status, agent))
         await self._travel()
+        if reply.status == LOST:
+            if incoming.transport:
+                incoming.transport.close()
+            return web.Response()  # nobody is left to read it
+        if isinstance(reply.body, str):
+            return web.Response(status=reply.status, headers=reply.headers, text=reply.body, content_type="text/html")
         if reply.body is None:
             return web.Response(status=reply.status, headers=reply.headers)
         body = msgspec.json.encode(reply.body)

@@ -53,6 +53,12 @@ class Table(msgspec.Struct, frozen=True):
         return keys
 
 
+def _unreadable(path: Path, reason: str) -> SandboxError:
+    return SandboxError(
+        f"Cannot read the sandbox's data in {path}: {reason}. Restore the file, or move it away to start afresh."
+    )
+
+
 class Store:
     """One folder's data, locked against other processes until closed. For one thread at a time."""
 
@@ -75,11 +81,13 @@ class Store:
             except OSError as error:
                 raise SandboxError(f"Cannot keep the sandbox's data in {directory}: {error.strerror}.") from None
             except sqlite3.Error as error:
-                raise SandboxError(f"Cannot read the sandbox's data in {path}: {error}.") from None
+                raise _unreadable(path, str(error)) from None
             self.close = opened.pop_all().close
 
     def _prepare(self, path: Path) -> None:
         self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if path.stat().st_size == 1:  # which SQLite would take for an empty database, and overwrite
+            raise _unreadable(path, "file is not a database")
         empty = not self._scalar("SELECT count(*) FROM sqlite_master")
         if not empty and self._scalar("PRAGMA application_id") != APPLICATION_ID:
             raise SandboxError(f"{path} does not hold a sandbox's data. Use another folder.")
@@ -88,6 +96,8 @@ class Store:
                 f"{path} was written by a newer berm (format {version}; this one reads up to {FORMAT_VERSION}). "
                 "Upgrade berm, or use another folder."
             )
+        if not empty and (damage := self._damage()):
+            raise _unreadable(path, damage)
         # A commit reaches the operating system before the reply is sent, which is enough to outlive the process.
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
@@ -95,6 +105,18 @@ class Store:
             with self.transaction():
                 for statement in LAYOUT:
                     self._db.execute(statement)
+
+    def _damage(self) -> str:
+        """Found at the start, because a write to damaged data could make it worse."""
+        if self._scalar("PRAGMA quick_check(1)") != "ok":
+            return "its pages are damaged"
+        present = {statement for (statement,) in self._db.execute("SELECT sql FROM sqlite_master")}
+        if not present.issuperset(statement for statement in LAYOUT if statement.startswith("CREATE")):
+            return "a table is missing"
+        for table in ("objects", "steps"):
+            if self._scalar(f"SELECT 1 FROM {table} WHERE NOT json_valid(CAST(document AS TEXT))"):
+                return "a document is damaged"
+        return ""
 
     def _scalar(self, query: str, *parameters: object) -> Any:
         row = self._db.execute(query, parameters).fetchone()

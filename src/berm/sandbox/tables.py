@@ -45,6 +45,7 @@ QUOTAS = Table("quota")
 
 PROJECTS = Table("project", derived={"name": _folded_name})
 USERS = Table("user", derived={"name": _folded_name})
+APPLICATION_CREDENTIALS = Table("application_credential", ("user_id", "project_id"))
 REVOKED_TOKENS = Table("revoked_token")
 
 IMAGES = Table("image", derived={"audience": audience})
@@ -82,6 +83,7 @@ SERVERS = Table(
     ("project_id", "group_id"),
     usage=lambda server: {"instances": 1, "cores": server["flavor"]["vcpus"], "ram": server["flavor"]["ram"]},
 )
+HISTORIES = Table("server_history")
 ATTACHMENTS = Table("attachment", ("server_id", "volume_id"))
 
 VOLUME_TYPES = Table("volume_type", derived={"name": _folded_name})

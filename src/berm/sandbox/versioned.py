@@ -35,8 +35,8 @@ class VersionedService(Service):
         return path
 
     def _negotiate(self, headers: Mapping[str, str]) -> int:
-        asked = headers.get(self.legacy_header, self.oldest)
-        for offer in headers.get("OpenStack-API-Version", "").split(","):
+        asked = headers.get(self.legacy_header.lower(), self.oldest)
+        for offer in headers.get("openstack-api-version", "").split(","):
             service, _, version = offer.strip().partition(" ")
             if service.lower() == self.type:
                 asked = version.strip()

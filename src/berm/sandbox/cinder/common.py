@@ -100,7 +100,14 @@ def _list(call: Call, table: Table, allowed: Mapping[str, int], view: View) -> J
 
 
 def add_common_routes(
-    routes: Routes, table: Table, filters: Mapping[str, int], *, summary: View, detail: View, editable: Json
+    routes: Routes,
+    table: Table,
+    filters: Mapping[str, int],
+    *,
+    summary: View,
+    detail: View,
+    updated: View,
+    editable: Json,
 ) -> None:
     routes("GET")(lambda call: _list(call, table, filters, summary))
     routes("GET", "/detail")(lambda call: _list(call, table, filters, detail))
@@ -110,7 +117,7 @@ def add_common_routes(
     def update(call: Call, id: str) -> Json:
         given = body(call, table.name, record(LABELS | editable))
         changes = labels(given) | ({"metadata": given["metadata"]} if given.get("metadata") is not None else {})
-        return {table.name: detail(call, save(call, table, fetch(call, table, id), **changes))}
+        return {table.name: updated(call, save(call, table, fetch(call, table, id), **changes))}
 
     add_metadata_routes(
         routes,

@@ -53,7 +53,8 @@ def _per_type(call: Call) -> dict[str, int]:
 @routes("GET", "/limits")
 def limits(call: Call) -> Json:
     project_id = (call.caller.admin and call.version >= 39 and call.parameter("project_id")) or call.caller.project_id
-    quotas, absolute = QUOTAS.limits(call, project_id), {}
+    quotas = QUOTAS.limits(call, project_id)
+    absolute: Json = {}
     for name, (limit, used) in ABSOLUTE.items():
         absolute |= {limit: quotas[name], used: call.store.used(project_id, name)}
     return {"limits": {"rate": [], "absolute": absolute}}

@@ -28,7 +28,7 @@ def _detail(call: Call, snapshot: Json) -> Json:
     }
 
 
-add_common_routes(routes, SNAPSHOTS, FILTERS, summary=_summary, detail=_detail, editable={})
+add_common_routes(routes, SNAPSHOTS, FILTERS, summary=_summary, detail=_detail, updated=_summary, editable={})
 
 
 @routes("POST")

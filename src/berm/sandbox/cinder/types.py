@@ -44,7 +44,7 @@ def _fetch(context: Context, id: str) -> Json:
 
 
 def _view(call: Call, volume_type: Json) -> Json:
-    view = shown(volume_type) | {"is_public": True, IS_PUBLIC: True}
+    view: Json = shown(volume_type) | {"is_public": True, IS_PUBLIC: True}
     if call.caller.admin:
         return view | {"qos_specs_id": None}
     return view | {"extra_specs": {key: value for key, value in view["extra_specs"].items() if key in SEEN_BY_MEMBERS}}

@@ -67,13 +67,21 @@ def _detail(call: Call, volume: Json) -> Json:
     return view
 
 
-add_common_routes(routes, VOLUMES, FILTERS, summary=_summary, detail=_detail, editable={"metadata": OPTIONAL_METADATA})
+add_common_routes(
+    routes,
+    VOLUMES,
+    FILTERS,
+    summary=_summary,
+    detail=_detail,
+    updated=_created,
+    editable={"metadata": OPTIONAL_METADATA},
+)
 
 
 def image_metadata(image: Json) -> Json:
     facts = pick(image, ("checksum", "container_format", "disk_format", "min_disk", "min_ram", "size"))
     facts |= {"image_id": image["id"], "image_name": image["name"]}
-    return image["properties"] | {name: str(value) for name, value in facts.items() if value is not None}
+    return {**image["properties"], **{name: str(value) for name, value in facts.items() if value is not None}}
 
 
 def _from_image(context: Context, reference: str, size: int) -> Json:
@@ -189,7 +197,7 @@ def create(call: Call) -> Reply:
     schema = {"volume": record(properties, open=call.version < 53), "OS-SCH-HNT:scheduler_hints": hints}
     volume = make(call, pick(checked(call.json(), record(schema, "volume"))["volume"], properties))
     begin(call, volume, "creating")
-    return Reply(202, {"volume": _created(call, volume)})
+    return Reply(202, {"volume": _created(call, volume) | {"bootable": "false"} | since(call, 48, service_uuid=None)})
 
 
 def begin(context: Context, volume: Json, status: str, **changes: object) -> None:

@@ -1,8 +1,6 @@
 """Glance v2."""
 
-from http import HTTPStatus
-
-from ..api import Call, Reply, Routes, Service
+from ..api import Call, Reply, Routes, Service, webob_error_body
 from ..errors import ApiError
 from ..store import Json
 from . import images, search
@@ -18,8 +16,15 @@ def versions(call: Call) -> Reply:
 
 class Glance(Service):
     def error_body(self, error: ApiError) -> Json:
-        title = HTTPStatus(error.status).phrase
-        return {"message": f"{error.message}<br /><br />\n\n\n", "code": f"{error.status} {title}", "title": title}
+        return webob_error_body(error.status, error.message)
+
+    def unauthorized_body(self, error: ApiError) -> Json:
+        return webob_error_body(
+            error.status,
+            "This server could not verify that you are authorized to access the document you requested. Either you "
+            "supplied the wrong credentials (e.g., bad password), or your browser does not understand how to supply "
+            "the credentials required.",
+        )
 
 
 SERVICE = Glance(routes, images.routes, search.routes)

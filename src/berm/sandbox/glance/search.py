@@ -33,7 +33,8 @@ def _test(name: str, values: list[str]) -> Test:
         except (KeyError, ValueError):
             raise ApiError(400, f'Bad "{name}" query filter format. Use ISO 8601 DateTime notation.') from None
     listed = name in TAKE_IN and value.startswith("in:")
-    matches = equals_any(name, next(csv.reader(value[3:].splitlines()), []) if listed else [value])
+    exact = value.removeprefix("eq:") if name in TAKE_IN else value
+    matches = equals_any(name, next(csv.reader(value[3:].splitlines()), []) if listed else [exact])
     return lambda image: matches(view(image))
 
 

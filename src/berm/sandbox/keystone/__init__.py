@@ -1,6 +1,6 @@
 """Keystone v3."""
 
 from ..api import Service
-from . import directory, login
+from . import credentials, directory, login
 
-SERVICE = Service(login.routes, directory.routes)
+SERVICE = Service(login.routes, directory.routes, credentials.routes)

@@ -6,14 +6,14 @@ from ..api import Call, Context, Reply, Routes, shown
 from ..errors import ApiError, NotServed
 from ..listing import equals_any
 from ..store import Json, Table
-from ..tables import PROJECTS, USERS
+from ..tables import APPLICATION_CREDENTIALS, PROJECTS, USERS
 from ..validation import NAME, OPTIONAL_TEXT, TEXT, array, checked, record
 from .tokens import Signer, roles_of
 
 routes = Routes("/v3")
 
 DOMAIN = {"id": "default", "name": "Default"}
-ROLES = {"admin": "a" * 32, "member": "b" * 32}
+ROLES = {"admin": "a" * 32, "member": "b" * 32, "reader": "c" * 32}
 INVALID_JSON = "Expecting to find valid JSON in request body."
 
 _COMMON = {"name": NAME, "description": OPTIONAL_TEXT, "enabled": {"type": "boolean"}, "domain_id": OPTIONAL_TEXT}
@@ -53,6 +53,13 @@ def grant(context: Context, user: Json, project_id: str, role: str) -> None:
     context.store.put(USERS, user)
 
 
+def role_views(granted: list[str]) -> list[Json]:
+    """With the roles that those imply: each implies all that come after it."""
+    names = list(ROLES)[min(map(list(ROLES).index, granted), default=len(ROLES)) :]
+    described = {"domain_id": None, "description": None, "options": {"immutable": True}}
+    return [{"id": ROLES[name], "name": name, **described} for name in names]
+
+
 def _fetch(call: Call, table: Table, id: str) -> Json:
     if not (document := call.store.get(table, id)):
         raise ApiError(404, f"Could not find {table.name}: {id}.")
@@ -63,7 +70,7 @@ def _view(call: Call, kind: str, document: Json) -> Json:
     return {**shown(document), "links": {"self": f"{call.root}/v3/{kind}s/{document['id']}"}}
 
 
-def _listed(call: Call, kind: str, documents: list[Json]) -> Json:
+def listed(call: Call, kind: str, documents: list[Json]) -> Json:
     query = call.request.query
     tests = [equals_any(name, query[name]) for name in ("name", "domain_id", "enabled", "parent_id") if name in query]
     kept = [_view(call, kind, document) for document in documents if all(test(document) for test in tests)]
@@ -76,7 +83,7 @@ def _serve(table: Table, properties: Json) -> None:
     @routes("GET", f"/{kind}s")
     def index(call: Call) -> Json:
         require(call, f"list_{kind}s")
-        return _listed(call, kind, call.store.every(table))
+        return listed(call, kind, call.store.every(table))
 
     @routes("POST", f"/{kind}s")
     def create(call: Call) -> Reply:
@@ -93,6 +100,8 @@ def _serve(table: Table, properties: Json) -> None:
     def delete(call: Call, id: str) -> Reply:
         require(call, f"delete_{kind}")
         call.store.delete(table, _fetch(call, table, id)["id"])
+        for credential in call.store.find(APPLICATION_CREDENTIALS, f"{kind}_id", id):
+            call.store.delete(APPLICATION_CREDENTIALS, credential["id"])
         return Reply(204)
 
 
@@ -105,15 +114,13 @@ _serve(USERS, {"password": OPTIONAL_TEXT, "default_project_id": TEXT})
 def projects_of(call: Call, user_id: str = "") -> Json:
     require(call, "list_user_projects", user_id in ("", call.caller.user_id))
     user = _fetch(call, USERS, user_id or call.caller.user_id)
-    return _listed(
-        call, "project", [call.store.load(PROJECTS, id) for id in user["_roles"] if roles_of(call, user, id)]
-    )
+    return listed(call, "project", [call.store.load(PROJECTS, id) for id in user["_roles"] if roles_of(call, user, id)])
 
 
 @routes("GET", "/roles")
 def roles(call: Call) -> Json:
     require(call, "list_roles")
-    return _listed(call, "role", [{"id": id, "name": name, "domain_id": None} for name, id in ROLES.items()])
+    return listed(call, "role", role_views(["admin"]))
 
 
 def _role_name(id: str) -> str:
@@ -132,6 +139,8 @@ def role(call: Call, id: str) -> Json:
 @routes("PUT", "/projects/{project}/users/{user}/roles/{role}")
 def grant_role(call: Call, project_id: str, user_id: str, role_id: str) -> Reply:
     require(call, "create_grant")
+    if _role_name(role_id) == "reader":
+        raise NotServed("users who may only read")
     grant(call, _fetch(call, USERS, user_id), _fetch(call, PROJECTS, project_id)["id"], _role_name(role_id))
     return Reply(204)
 
@@ -139,7 +148,7 @@ def grant_role(call: Call, project_id: str, user_id: str, role_id: str) -> Reply
 @routes("GET", "/domains")
 def domains(call: Call) -> Json:
     require(call, "list_domains")
-    return _listed(call, "domain", [{**DOMAIN, "enabled": True}])
+    return listed(call, "domain", [{**DOMAIN, "enabled": True}])
 
 
 @routes("GET", "/domains/{id}")

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from ..api import REGION, Call, Reply, Routes, pick
 from ..errors import ApiError, NotServed, Unauthorized
 from ..store import Json, Table
-from ..tables import PROJECTS, REVOKED_TOKENS, USERS
-from .directory import DOMAIN, INVALID_JSON, ROLES, require
+from ..tables import APPLICATION_CREDENTIALS, PROJECTS, REVOKED_TOKENS, USERS
+from . import credentials
+from .directory import DOMAIN, INVALID_JSON, require, role_views
 from .tokens import Signer, Token, holder, roles_of
 
 routes = Routes()
@@ -89,6 +90,16 @@ def _password_holder(call: Call, identity: Json) -> Json:
     return user
 
 
+def _application_credential(call: Call, auth: Json) -> Json:
+    given = _part(auth["identity"], "application_credential", "identity")
+    user_id = "" if given.get("id") else _identified(call, USERS, _part(given, "user", "application_credential"))["id"]
+    credential = credentials.verified(call, given, user_id)
+    if auth.get("scope"):
+        reason = "Application credentials cannot request a scope."
+        raise ApiError(401, f"Error authenticating with application credential: {reason}")
+    return credential
+
+
 def _scope(call: Call, auth: Json, user: Json) -> str:
     if auth.get("scope") == "unscoped":
         return ""
@@ -109,22 +120,29 @@ def log_in(call: Call) -> Reply:
     auth = _part(call.json(INVALID_JSON), "auth", "request body")
     identity = _part(auth, "identity", "auth")
     methods, audit_ids = identity.get("methods"), [secrets.token_urlsafe(16)]
+    expires_at, credential_id = call.now + call.options.token_lifetime, ""
     if methods == ["password"]:
-        user, expires_at = _password_holder(call, identity), call.now + call.options.token_lifetime
+        user = _password_holder(call, identity)
+    elif methods == ["application_credential"]:
+        credential = _application_credential(call, auth)
+        user, credential_id = _identified(call, USERS, {"id": credential["user_id"]}), credential["id"]
+        auth["scope"] = {"project": {"id": credential["project_id"]}}
     elif methods == ["token"]:
         parent = _valid_token(call, str(_part(identity, "token", "identity").get("id")))
+        if parent.credential_id:
+            raise ApiError(403, "Using method 'application_credential' is not allowed for requesting another token.")
         user, expires_at = call.store.load(USERS, parent.user_id), parent.expires_at
         methods, audit_ids = ["token", "password"], audit_ids + parent.audit_ids[-1:]
     elif methods:
-        raise NotServed(f"logins by {methods}, only by password or token")
+        raise NotServed(f"logins by {methods}, only by password, token or application credential")
     else:
         raise _expecting("methods", "identity")
-    token = Token(user["id"], _scope(call, auth, user), methods, audit_ids, call.now, expires_at)
+    token = Token(user["id"], _scope(call, auth, user), methods, audit_ids, call.now, expires_at, credential_id)
     return Reply(201, _describe(call, token), {"X-Subject-Token": Signer(call.store).seal(token)})
 
 
 def _subject(call: Call, action: str) -> Token:
-    token = _valid_token(call, call.request.headers.get("X-Subject-Token", ""))
+    token = _valid_token(call, call.request.headers.get("x-subject-token", ""))
     require(call, action, token.user_id == call.caller.user_id)
     return token
 
@@ -132,7 +150,7 @@ def _subject(call: Call, action: str) -> Token:
 @routes("GET", "/v3/auth/tokens")
 def validate(call: Call) -> Reply:
     body = _describe(call, _subject(call, "validate_token"))
-    return Reply(200, body, {"X-Subject-Token": call.request.headers["X-Subject-Token"]})
+    return Reply(200, body, {"X-Subject-Token": call.request.headers["x-subject-token"]})
 
 
 @routes("DELETE", "/v3/auth/tokens")
@@ -163,10 +181,13 @@ def _describe(call: Call, token: Token) -> Json:
     if token.project_id:
         body["project"] = {"domain": DOMAIN, **pick(call.store.load(PROJECTS, token.project_id), ("id", "name"))}
         body["is_domain"] = False
-        roles = sorted({"member", *roles_of(call, user, token.project_id)})  # admin implies member
-        body["roles"] = [{"id": ROLES[role], "name": role} for role in roles]
+        body["roles"] = [pick(role, ("id", "name")) for role in role_views(roles_of(call, user, token.project_id))]
         if "nocatalog" not in call.request.query:
             body["catalog"] = _catalog(call, token.project_id)
+    if credential := call.store.get(APPLICATION_CREDENTIALS, token.credential_id):
+        body["application_credential"] = pick(credential, ("id", "name")) | {
+            "restricted": not credential["unrestricted"]
+        }
     return {"token": body}
 
 

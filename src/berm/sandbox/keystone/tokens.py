@@ -7,7 +7,7 @@ import msgspec
 from ..api import Caller, Context
 from ..errors import Unauthorized
 from ..store import Json, Store
-from ..tables import PROJECTS, REVOKED_TOKENS, SETTINGS, USERS
+from ..tables import APPLICATION_CREDENTIALS, PROJECTS, REVOKED_TOKENS, SETTINGS, USERS
 
 
 class Token(msgspec.Struct, frozen=True, array_like=True):
@@ -17,6 +17,7 @@ class Token(msgspec.Struct, frozen=True, array_like=True):
     audit_ids: list[str]  # its own, then that of the token it was made from
     issued_at: float
     expires_at: float
+    credential_id: str = ""  # the application credential that it was given for
 
 
 class Signer:
@@ -54,6 +55,8 @@ def holder(context: Context, token: Token) -> Caller | None:
     if not user or context.now >= token.expires_at:
         return None
     if any(context.store.get(REVOKED_TOKENS, audit_id) for audit_id in token.audit_ids):
+        return None
+    if token.credential_id and not context.store.get(APPLICATION_CREDENTIALS, token.credential_id):
         return None
     roles = roles_of(context, user, token.project_id)
     return Caller(token.user_id, token.project_id, "admin" in roles) if roles or not token.project_id else None

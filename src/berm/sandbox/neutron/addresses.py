@@ -84,7 +84,8 @@ def _free_address(context: Context, subnet: Json, claimed: set[str]) -> str | No
     context.store.put(ADDRESS_CURSORS, cursor)
     while released := context.store.first(RELEASED_ADDRESSES, "subnet_id", subnet["id"]):
         context.store.delete(RELEASED_ADDRESSES, released["id"])
-        if pool_of(subnet, address := released["ip_address"]) and is_free(address):
+        address = str(released["ip_address"])
+        if pool_of(subnet, address) and is_free(address):
             return address
     return None
 

@@ -1,7 +1,6 @@
 """What Neutron says about itself: versions, extensions, zones and quotas."""
 
-from ..api import Call, Reply, Routes
-from ..errors import ApiError
+from ..api import Call, Reply, Routes, webob_error_body
 from ..quotas import UNLIMITED, exceeds, with_usage
 from ..store import Json
 from .fields import boolean, forbidden, integer, malformed
@@ -18,7 +17,7 @@ EXTENSIONS = """
     quota-check-limit quota_details quotas revision-if-match router router_availability_zone security-group
     security-groups-normalized-cidr security-groups-remote-address-group sorting standard-attr-description
     standard-attr-revisions standard-attr-tag standard-attr-timestamp stateful-security-group
-    subnet-dns-publish-fixed-ip subnet-external-network subnet-service-types subnet_allocation
+    subnet-dns-publish-fixed-ip subnet-external-network subnet-service-types subnet_allocation tag-creation
 """.split()  # noqa: SIM905
 
 
@@ -29,15 +28,19 @@ def versions(call: Call) -> Json:
 
 @routes("GET", "/v2.0/extensions")
 def extensions(call: Call) -> Json:
-    return {"extensions": [extension(call, alias)["extension"] for alias in EXTENSIONS]}
+    return {"extensions": [_extension(alias) for alias in EXTENSIONS]}
+
+
+def _extension(alias: str) -> Json:
+    return {"name": alias, "alias": alias, "description": alias, "updated": "2012-07-20T10:00:00-00:00", "links": []}
 
 
 @routes("GET", "/v2.0/extensions/{alias}")
-def extension(call: Call, alias: str) -> Json:
+def extension(call: Call, alias: str) -> Json | Reply:
     if alias not in EXTENSIONS:
-        raise ApiError(404, f"Extension with alias {alias} does not exist", "HTTPNotFound")
-    described = {"name": alias, "alias": alias, "description": alias, "updated": "2012-07-20T10:00:00-00:00"}
-    return {"extension": {**described, "links": []}}
+        detail = f"Extension with alias {alias} does not exist"
+        return Reply(404, webob_error_body(404, "The resource could not be found.", f"{detail}\n\n"))
+    return {"extension": _extension(alias)}
 
 
 @routes("GET", "/v2.0/availability_zones")

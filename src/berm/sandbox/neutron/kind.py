@@ -80,12 +80,15 @@ class Kind:
     plural = ""
     indexed_filters: tuple[str, ...] = ()  # besides the ID and the name, the most selective first
     admin_only = False
+    tagged = True
 
     def __init__(self, fields: Mapping[str, Field]) -> None:
         self.name = self.table.name
         self.plural = self.plural or f"{self.name}s"
         self.path = self.path or self.plural.replace("_", "-")
         self.fields = {**STANDARD_FIELDS, **fields}
+        if not self.tagged:
+            del self.fields["tags"]
         self._secrets = [name for name, field in self.fields.items() if field.secret]
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
@@ -113,7 +116,7 @@ class Kind:
 
     def create(self, context: Context, body: Json) -> Json:
         given = self._checked(body, creating=True)
-        project_id = given.get("project_id", given.get("tenant_id", context.caller.project_id))
+        project_id = str(given.get("project_id", given.get("tenant_id", context.caller.project_id)))
         if given.get("tenant_id", project_id) != project_id:
             raise malformed("'project_id' and 'tenant_id' do not match")
         if not context.caller.acts_for(project_id):

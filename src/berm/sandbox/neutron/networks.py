@@ -134,8 +134,12 @@ class Networks(Kind):
         default_group(context, document["project_id"])
 
     def change(self, context: Context, document: Json, changes: Json) -> None:
-        if any(changes[name] != document.get(name) for name in (*SEGMENT, "segments") if name in changes):
-            raise NotServed("changes to a network's segments")
+        moved = [name for name in (*SEGMENT, "segments") if name in changes and changes[name] != document.get(name)]
+        if moved == [NUMBER] and TYPE in document:
+            changes |= _reserve(context, pick(document | changes, SEGMENT))
+            document["_segment_keys"] = [_key(changes)]
+        elif moved:
+            raise NotServed("changes to a network's segments, other than to the number of its only one")
         _check_withdrawal(context, document, changes)
         document.update(changes)
         _settle_mtu(document)

@@ -65,6 +65,7 @@ FIELDS = {
     "allowed_address_pairs": Field(_address_pairs, []),
     "extra_dhcp_opts": Field(f.list_of(_DHCP_OPTION, ""), []),
     "qos_policy_id": f.QOS_POLICY,
+    "tags": Field(f.list_of(f.text), [], update=False),
     "dns_name": Field(f.dns_name, ""),
     "dns_domain": Field(f.dns_domain, ""),
     "binding:vnic_type": Field(f.one_of(*VNIC_TYPES), "normal"),
@@ -92,7 +93,7 @@ def _authorize(context: Context, verb: str, network: Json, given: Json) -> None:
         return
     if verb == "create" and not network["shared"]:
         raise f.forbidden("create_port")
-    restricted = [name for name in ("mac_address", "port_security_enabled") if name in given]
+    restricted: list[str] = [name for name in ("mac_address", "port_security_enabled") if name in given]
     if given.get("allowed_address_pairs"):
         restricted.append("allowed_address_pairs")
     if any("ip_address" in ip for ip in given.get("fixed_ips", ())):
@@ -161,6 +162,7 @@ class Ports(Kind):
         if "security_groups" not in given:
             protected = document["port_security_enabled"] and not trusted
             document["security_groups"] = [default_group(context, document["project_id"])["id"]] if protected else []
+        document["tags"] = []  # Neutron takes a new port's tags, and drops them
         document.setdefault("binding:host_id", "")
         document.setdefault("binding:profile", {})
         document["extra_dhcp_opts"] = _merged_options([], document["extra_dhcp_opts"])

@@ -104,7 +104,8 @@ def _order(call: Call, kind: Kind, backwards: bool) -> Order:
 
 def _list(call: Call, kind: Kind) -> Json:
     filters = {name: values for name, values in call.request.query.items() if name not in NOT_FILTERS}
-    if unknown := [name for name in filters if name not in (*kind.fields, *TAG_FILTERS, "changed_since")]:
+    tag_filters = TAG_FILTERS if kind.tagged else {}
+    if unknown := [name for name in filters if name not in (*kind.fields, *tag_filters, "changed_since")]:
         raise malformed(f"{unknown} is invalid attribute for filtering")
     asked = call.parameter("limit", "0")
     if not is_count(asked):
@@ -135,7 +136,7 @@ def _list(call: Call, kind: Kind) -> Json:
 
 
 def _check_revision(call: Call, kind: Kind, id: str) -> None:
-    name, _, expected = call.request.headers.get("If-Match", "").partition("=")
+    name, _, expected = call.request.headers.get("if-match", "").partition("=")
     if name == "revision_number" and expected != str(current := fetch(call, kind.table, id)["revision_number"]):
         message = f"Constrained to {expected}, but current revision is {current}"
         raise ApiError(412, message, "RevisionNumberConstraintFailed")
@@ -174,7 +175,8 @@ def routes_for(kind: Kind) -> Routes:
         kind.delete(call, id)
         return Reply(204)
 
-    _add_tag_routes(routes, kind)
+    if kind.tagged:
+        _add_tag_routes(routes, kind)
     return routes
 
 
@@ -208,7 +210,8 @@ def _add_tag_routes(routes: Routes, kind: Kind) -> None:
 
     @routes("POST", "/{id}/tags")
     def add_several(call: Call, id: str) -> Json:
-        return replace(call, id, sorted({*index(call, id)["tags"], *given(call)}))
+        replace(call, id, index(call, id)["tags"] + given(call))
+        return {"tags": given(call)}
 
     @routes("DELETE", "/{id}/tags")
     def clear(call: Call, id: str) -> Reply:

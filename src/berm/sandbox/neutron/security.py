@@ -137,6 +137,7 @@ def _normalise(rule: Json) -> None:
 
 class Rules(Kind):
     table = RULES
+    tagged = False
     indexed_filters = ("security_group_id", "remote_group_id")
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
@@ -221,7 +222,7 @@ class Groups(Kind):
 
     def derived(self, context: Context, document: Json) -> Json:
         rules = context.store.find(RULES, "security_group_id", document["id"])
-        return {"security_group_rules": [shown(rule) for rule in rules]}
+        return {"security_group_rules": [shown(rule) | {"tags": []} for rule in rules]}
 
 
 class AddressGroups(Kind):

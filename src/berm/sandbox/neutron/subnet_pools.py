@@ -48,7 +48,7 @@ class SubnetPools(Kind):
             raise ApiError(400, f"{message}.", "IllegalSubnetPoolPrefixBounds")
 
     def change(self, context: Context, document: Json, changes: Json) -> None:
-        prefixes = changes.get("prefixes", document["prefixes"])
+        prefixes = (document | changes)["prefixes"]
         if _merged(prefixes + document["prefixes"]) != _merged(prefixes):
             message = "Illegal update to prefixes: Existing prefixes must be a subset of the new prefixes."
             raise ApiError(400, message, "IllegalSubnetPoolPrefixUpdate")

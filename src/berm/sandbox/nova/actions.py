@@ -11,7 +11,7 @@ from ..store import Json
 from ..tables import SERVERS, VOLUMES
 from ..validation import BOOLEAN, NAME, OPTIONAL_TEXT, UUID, before, body, mapping, record, since
 from ..versioned import requested_action, require
-from . import boot, disks, flavors, groups, interfaces, views
+from . import boot, disks, flavors, groups, history, interfaces, views
 from .limits import check_capacity, check_metadata
 from .servers import begin_delete
 from .states import fetch, require_ready, save
@@ -181,9 +181,13 @@ ACTIONS: dict[str, Action] = {
     "os-resetState": _reset_state,
     "forceDelete": lambda call, server, _: begin_delete(call, server),
 }
+UNRECORDED = ("addSecurityGroup", "removeSecurityGroup", "os-resetState", "forceDelete")
 
 
 @routes("POST", "/{id}/action")
 def act(call: Call, id: str) -> Reply:
     action, name = requested_action(call, ACTIONS)
-    return action(call, fetch(call, id), name) or Reply(202)
+    server = fetch(call, id)
+    if name not in UNRECORDED:
+        history.note(call, server, name.removeprefix("os-"))
+    return action(call, server, name) or Reply(202)

@@ -27,7 +27,7 @@ from ..validation import (
     since,
 )
 from ..versioned import MICROSECONDS, require
-from . import disks, flavors, groups, interfaces, keypairs, views
+from . import disks, flavors, groups, history, interfaces, keypairs, views
 from .limits import QUOTAS, check_capacity, check_limit, check_metadata
 from .states import save
 
@@ -238,6 +238,7 @@ def create(call: Call) -> Reply:
         own = {"id": id, "name": name, "hostname": given.get("hostname", "").lower() or _hostname(name, id)}
         own |= {"launch_index": index, "number": call.store.next_number("instance")}
         servers.append(call.store.put(SERVERS, common | own))
+        history.note(call, servers[-1], "create")
         disks.reserve_existing(call, servers[-1], planned)
         call.later("server.build", id=id, host=host, networks=networks, group_ids=group_ids, planned=planned)
 

@@ -13,6 +13,7 @@ from .limits import check_limit
 
 routes = Routes("/v2.1/os-server-groups")
 
+NO_HOST = "No valid host was found. There are not enough hosts available."
 HOSTS = {f"compute{number + 1}": ZONES[number % len(ZONES)] for number in range(200)}  # each one's zone
 
 
@@ -31,7 +32,7 @@ def choose_host(context: Context, server: Json, wanted: str | None = None) -> st
             hosts = [host for host in hosts if load[host] < group["rules"].get("max_server_per_host", 1)]
         hosts.sort(key=lambda host: load[host], reverse="anti" not in group["policy"])
     if not hosts:
-        raise ApiError(500, "No valid host was found. There are not enough hosts available.")
+        raise ApiError(500, NO_HOST)
     return hosts[0]
 
 

@@ -10,7 +10,7 @@ from ..neutron.security import default_group
 from ..store import Json
 from ..tables import EVERYONE, NETWORKS, PORTS, RULES, SECURITY_GROUPS, SERVERS
 from ..validation import IP_ADDRESS, NAME, UUID, array, body, record, since
-from . import views
+from . import history, views
 from .states import fetch, require_ready, save
 
 routes = Routes("/v2.1/servers/{id}")
@@ -78,7 +78,7 @@ def _new_port(context: Context, server: Json, asked: Json, group_ids: list[str])
     if address and not any(contains(subnet, address) for subnet in subnets_of(context, id)):
         raise ApiError(400, f"Invalid input received: Fixed IP {address} is not a valid ip address for network {id}.")
     if address and holder(context, id, ip_address(address)):
-        raise ApiError(409, f"Fixed IP address {address} is already in use on instance {server['id']}.")
+        raise ApiError(409, f"Fixed IP {address} is already in use.")
     if group_ids and not network["port_security_enabled"]:
         raise ApiError(400, NEEDS_PORT_SECURITY)
     port: Json = {"network_id": id, "project_id": server["project_id"]}
@@ -166,12 +166,14 @@ def attach(call: Call, id: str) -> Json:
             )
         asked |= only[0]
     port = plug(call, server, asked, [])
+    history.note(call, server, "attach_interface")
     return {"interfaceAttachment": _view(call, save(call, server), port)}
 
 
 @routes("DELETE", "/os-interface/{port}")
 def detach(call: Call, id: str, port_id: str) -> Reply:
-    require_ready(call, fetch(call, id), "detach_interface", *ATTACHABLE)
+    require_ready(call, server := fetch(call, id), "detach_interface", *ATTACHABLE)
+    history.note(call, server, "detach_interface")
     call.later("server.unplug", id=id, port_id=port_id)
     return Reply(202)
 

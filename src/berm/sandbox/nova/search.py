@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..api import Call, Routes, truthy
+from ..api import Call, Routes, is_count, truthy
 from ..errors import ApiError, NotServed
 from ..listing import (
     TAG_FILTERS,
@@ -133,6 +133,10 @@ def _list(call: Call, action: str, view: Callable[[Call, Json], Json]) -> Json:
     marker = call.store.get(SERVERS, marker_id := call.parameter("marker"))
     if marker_id and not (marker and call.caller.owns(marker)):
         raise ApiError(400, f"marker [{marker_id}] not found")
+    if (asked := call.parameter("limit")) and not is_count(asked):
+        raise ApiError(
+            400, f"Invalid input for query parameters limit. Value: {asked}. '{asked}' does not match '^[0-9]*$'"
+        )
     limit, order = limit_of(call), _order(call)
     page = select(
         call,

@@ -7,7 +7,7 @@ from ..store import Json
 from ..tables import SERVERS
 from ..validation import body, first_error, mapping, record
 from ..versioned import require_version
-from . import interfaces, views, volumes
+from . import history, interfaces, views, volumes
 from .boot import TAG, TAGS, editable
 from .limits import check_metadata
 from .states import fetch, require_ready, require_state, require_unlocked, save
@@ -34,10 +34,11 @@ def delete(call: Call, id: str) -> Reply:
     return Reply(204)
 
 
-def begin_delete(context: Context, server: Json) -> None:
-    require_unlocked(context, server)
-    save(context, server, task_state="deleting")
-    context.later("server.delete", id=server["id"])
+def begin_delete(call: Call, server: Json) -> None:
+    require_unlocked(call, server)
+    history.note(call, server, "delete")
+    save(call, server, task_state="deleting")
+    call.later("server.delete", id=server["id"])
 
 
 @routes.step("server.delete")

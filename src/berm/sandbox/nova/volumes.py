@@ -13,6 +13,7 @@ from ..store import Json
 from ..tables import ATTACHMENTS, SERVERS, VOLUMES
 from ..validation import BOOLEAN, NAME, UUID, before, body, record, since
 from ..versioned import MICROSECONDS, require
+from . import history
 from .states import fetch, require_ready
 from .views import attachments_of
 
@@ -132,6 +133,7 @@ def attach(call: Call, id: str) -> Json:
     check_attachable(call, volume, id)
     taken = [*server["local_devices"], *(attachment["device"] for attachment in attachments_of(call, server))]
     attachment = reserve(call, server, volume, device_name(given.get("device"), taken), given)
+    history.note(call, server, "attach_volume")
     call.later("attachment.connect", id=attachment["id"])
     return {"volumeAttachment": {"id": volume["id"], **_view(call, attachment)}}
 
@@ -147,7 +149,7 @@ def update(call: Call, id: str, volume_id: str) -> Reply:
     attachment = _attachment(call, fetch(call, id), volume_id)
     for name, value in (fixed | {"device": attachment["device"], "tag": attachment["tag"]}).items():
         if given.get(name, value) != value:
-            raise ApiError(400, f"The {name} property is not editable")
+            raise ApiError(400, f"The {name} property is not mutable")
     if "delete_on_termination" in given:
         call.store.put(ATTACHMENTS, attachment | {"delete_on_termination": truthy(given["delete_on_termination"])})
     return Reply(202)
@@ -166,5 +168,6 @@ def detach(call: Call, id: str, volume_id: str) -> Reply:
         )
         raise cinder.invalid_volume(f"Invalid input received: Invalid volume: {reason} (HTTP 400)")
     cinder.save(call, VOLUMES, volume, status="detaching")
+    history.note(call, server, "detach_volume")
     call.later("attachment.disconnect", id=attachment["id"])
     return Reply(202)

@@ -1,0 +1,51 @@
+"""The same raw requests get the same replies from the sandbox and from a real OpenStack."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.clouds import differences
+from tests.support.scenarios import expectations, play
+
+SCENARIOS = pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parent / "scenarios").glob("*.txt")), ids=lambda path: path.stem
+)
+NOT_COMPARED = (
+    "revision_number",  # Neutron's reply to a change may hold the one before it
+    "is_default",  # which Neutron leaves out of some replies
+    "standard_attr_id",  # a database's row number
+    "identity",  # an empty object in one of Keystone's errors
+    "router_route|rbac_policy|trunk",  # quotas of what is not served
+    "(volumes|gigabytes|snapshots)_(?!__DEFAULT__).*",  # quotas of the volume types that other tests make
+)
+
+
+def comparable(value, name=""):
+    """Lists and query parameters lose their order, which hangs on random IDs."""
+    if isinstance(value, dict):
+        ignored = (*NOT_COMPARED, "status") if name == "floatingip" else NOT_COMPARED  # the lab has no agent to set it
+        return {key: comparable(item, key) for key, item in value.items() if not re.fullmatch("|".join(ignored), key)}
+    if isinstance(value, list):
+        return sorted(map(comparable, value), key=lambda item: json.dumps(item, sort_keys=True))
+    return sorted(re.split("[?&]", value)) if name == "href" else value
+
+
+def on_sandbox(path, start):
+    sandbox = start()
+    return play(path.read_text(), {user: sandbox.environment(user) for user in ("demo", "admin")})
+
+
+@SCENARIOS
+def test_the_sandbox_answers_as_written(path, start):
+    replies = on_sandbox(path, start)
+    for (line, status, body), (expected_status, expected) in zip(replies, expectations(path.read_text()), strict=True):
+        assert status == expected_status, (line, body)
+        assert expected is None or differences(comparable(expected), comparable(body)) == [], line
+
+
+@SCENARIOS
+def test_the_lab_gives_the_same_replies_in_full(path, start, lab):
+    for (line, *real), (_, *own) in zip(play(path.read_text(), lab), on_sandbox(path, start), strict=True):
+        assert comparable(own) == comparable(real), line
