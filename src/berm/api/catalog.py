@@ -1,10 +1,11 @@
 """The providers and provisioners that a run may use."""
 
+from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, Mode, ProviderSource
 from berm.diagnostics import Diagnostic, failure
@@ -141,5 +142,6 @@ class Catalog:
         from berm.provisioners import create_provisioner
 
         workspace = self._workspace
-        real = create_provisioner(type, workspace.directory, workspace.environment)
+        login: Any = {} if self._sandbox is None else self._sandbox
+        real = create_provisioner(type, workspace.directory, ChainMap(workspace.environment, login))
         return real if self._sandbox is None or type in workspace.sandbox_allow else SkippedProvisioner(type, real)

@@ -132,8 +132,10 @@ class Session:
 
         with reporting("Failed to write plan file"):
             # A slip such as -out=main.tf or -out=terraform.tfstate must not cost the user that file.
-            precious = path.name.endswith((".tf", ".tfvars", ".tfstate", ".tofu", ".tf.json")) and path.is_file()
-            if (self._store and path.resolve() == self._store.path) or (precious and not is_plan(path.read_bytes())):
+            held = path.read_bytes() if path.is_file() else None
+            named = path.name.endswith((".tf", ".tfvars", ".tfstate", ".tofu", ".tf.json"))
+            precious = held is not None and (named or b'"lineage"' in held) and not is_plan(held)
+            if (self._store and path.resolve() == self._store.path) or precious:
                 raise failure("Failed to write plan file", f"{path.name} is not a plan, so it is left alone.")
             replace_file(path, format_plan(plan))
 

@@ -53,6 +53,8 @@ class Workspace:
         self.directory = Path(directory).absolute()
         self.cwd = Path(cwd) if cwd else self.directory
         self.environment = dict(os.environ if environment is None else environment)
+        if sandbox:  # so that no program that is allowed to run inherits a real cloud's login
+            self.environment = {name: value for name, value in self.environment.items() if not name.startswith("OS_")}
         self.sandbox = sandbox
         self.sandbox_allow = sandbox_allow
         self.parallelism = parallelism
@@ -66,6 +68,8 @@ class Workspace:
         self._lock_timeout = lock_timeout
         self._state, self.state_out, self._backup = state, state_out, backup
         self._dated_backups = dated_backups
+        if sandbox_allow and not sandbox:
+            raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
             raise failure(
                 "Invalid option for the sandbox", f"The sandbox keeps its state in {SANDBOX_FOLDER}, and nowhere else."
