@@ -20,6 +20,7 @@ VERSIONED = {"compute": "compute", "block-storage": "volume"}
 TOKENS = {"nobody": {}, "forger": {"X-Auth-Token": "forged"}}
 MASKS = {
     r"http://127\.0\.0\.1:\d+(/(identity|compute|network|volume|image)(?=/))?": "",
+    r"//images/": "/images/",
     r"/?\$project/(?=volumes|snapshots)": "/",
     r"(req-)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32,}\b": "ID",
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d": "TIME",

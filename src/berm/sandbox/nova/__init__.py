@@ -3,7 +3,7 @@
 from ..api import ZONES, Call, Routes
 from ..store import Json
 from ..versioned import VersionedService, require
-from . import actions, boot, flavors, groups, history, interfaces, keypairs, limits, search, servers, volumes
+from . import actions, boot, flavors, groups, history, images, interfaces, keypairs, limits, search, servers, volumes
 
 routes = Routes()
 
@@ -33,7 +33,7 @@ def zone_details(call: Call) -> Json:
     return body
 
 
-_MODULES = (actions, boot, flavors, groups, history, interfaces, keypairs, limits, search, servers, volumes)
+_MODULES = (actions, boot, flavors, groups, history, images, interfaces, keypairs, limits, search, servers, volumes)
 SERVICE: VersionedService = VersionedService(
     "compute",
     2,
