@@ -71,3 +71,17 @@ def test_a_python_float_is_taken_as_it_prints():
     assert round_number(0.1) == parse_number("0.1")
     with pytest.raises(ValueError, match="not a number"):
         round_number(math.nan)
+
+
+def test_a_large_power_is_no_change_once_stored(project):
+    project.write("""
+        resource "terraform_data" "a" {
+          input            = [pow(2, 60), pow(2, 60) - 1]
+          triggers_replace = pow(2, 64)
+        }
+        output "a" { value = terraform_data.a.output }
+    """)
+    project.run("plan", "-out=saved")
+    project.run("apply", "saved")
+    project.assert_no_changes()
+    assert project.outputs() == {"a": [1152921504606847000, 2**60 - 1]}

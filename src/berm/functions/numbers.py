@@ -16,6 +16,7 @@ from berm.values import (
     Unknown,
     Value,
     convert,
+    from_double,
     is_known,
     is_number,
     list_of,
@@ -41,12 +42,12 @@ def abs_(number: Number) -> Value:
 
 @builtin(NUMBER, num=NUMBER)
 def ceil(number: Number) -> Value:
-    return number if isinstance(number, float) else math.ceil(number)
+    return number if isinstance(number, (int, float)) else math.ceil(number)
 
 
 @builtin(NUMBER, num=NUMBER)
 def floor(number: Number) -> Value:
-    return number if isinstance(number, float) else math.floor(number)
+    return number if isinstance(number, (int, float)) else math.floor(number)
 
 
 @builtin(NUMBER, num=NUMBER)
@@ -139,7 +140,7 @@ def _double(number: Number) -> float:
 def _from_double(number: float) -> Number:
     if math.isnan(number):
         raise FunctionError("the result is not a real number")
-    return round_number(number)
+    return from_double(number)
 
 
 def _divide(a: float, b: float) -> float:

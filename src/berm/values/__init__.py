@@ -42,7 +42,7 @@ from berm.values.model import (
     traits,
     type_of,
 )
-from berm.values.numbers import Number, format_number, parse_number, round_number
+from berm.values.numbers import Number, format_number, from_double, parse_number, round_number
 from berm.values.paths import Key, Path, format_path, value_at
 from berm.values.plain import dump_json, from_plain, from_stored, load_json, to_plain, to_stored
 from berm.values.quoting import quote, quote_hcl

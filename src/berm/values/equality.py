@@ -15,7 +15,9 @@ def same(a: Value, b: Value) -> bool:
     if type(a) is not type(b):
         if isinstance(a, Marked):
             return same(a.value, b)
-        return isinstance(b, Marked) and same(a, b.value)
+        if isinstance(b, Marked):
+            return same(a, b.value)
+        return is_number(a) and is_number(b) and numbers_equal(a, b)
     if isinstance(a, str):
         return a == b
     if isinstance(a, Null):

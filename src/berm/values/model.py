@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from berm.values.numbers import Number
+from berm.values.numbers import Number, WholeDouble
 from berm.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type, list_of, map_of, object_of, set_of, tuple_of
 
 
@@ -92,7 +92,8 @@ HAS_UNKNOWN = 1
 HAS_MARKS = 2
 HAS_INFINITY = 4
 
-_PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL, int: NUMBER, Fraction: NUMBER, float: NUMBER}
+_PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL}
+_PRIMITIVE_TYPES |= dict.fromkeys((int, WholeDouble, Fraction, float), NUMBER)
 KINDS = {python: type.kind for python, type in _PRIMITIVE_TYPES.items()}
 KINDS |= {Object: "object", Map: "map", Tuple: "tuple", List: "list", Set: "set"}
 

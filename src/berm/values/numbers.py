@@ -24,6 +24,15 @@ class NumberRangeError(ValueError):
         super().__init__(f"a number's size must lie between 1e-{MAX_DECIMAL_EXPONENT} and 1e{MAX_DECIMAL_EXPONENT}")
 
 
+class WholeDouble(int):
+    """A result such as `pow(2, 63)`. It is exact in arithmetic, but prints with only the digits of a 53-bit float."""
+
+
+def from_double(number: float) -> Number:
+    printed = round_number(number)
+    return WholeDouble(number) if number.is_integer() and printed != number else printed
+
+
 def round_number(exact: Number) -> Number:
     """Every arithmetic result goes through here. A finite `float` is taken at its shortest decimal form."""
     if isinstance(exact, float):
@@ -75,6 +84,9 @@ def format_number(number: Number) -> str:
     """The shortest decimal, without an exponent, that reads back as this number."""
     if isinstance(number, float):
         return "+Inf" if number > 0 else "-Inf"
+    if type(number) is WholeDouble:
+        number = round_number(float(number))
+        assert isinstance(number, int)
     if isinstance(number, int) and -_EXACT <= number <= _EXACT:
         return str(number)
 
@@ -92,4 +104,6 @@ def to_decimal(number: int | Fraction, digits: int) -> Decimal:
 
 
 def numbers_equal(a: Number, b: Number) -> bool:
-    return a == b or (type(a) is Fraction and type(b) is Fraction and format_number(a) == format_number(b))
+    """Numbers that print alike are equal, so that one read back from the state is no change."""
+    inexact = type(a) is type(b) is Fraction or WholeDouble in (type(a), type(b))
+    return a == b or (inexact and format_number(a) == format_number(b))

@@ -71,7 +71,9 @@ def _encode(value: Value, of: Type) -> Any:
 
 
 def _encode_number(number: Number) -> Any:
-    return number if isinstance(number, float) or (type(number) is int and number in _INT64) else format_number(number)
+    if isinstance(number, int) and (whole := int(number)) in _INT64:
+        return whole
+    return number if isinstance(number, float) else format_number(number)
 
 
 def _encode_unknown(unknown: Unknown) -> Any:

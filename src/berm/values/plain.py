@@ -21,7 +21,7 @@ from berm.values.model import (
     text,
     type_of,
 )
-from berm.values.numbers import format_number, parse_number, round_number
+from berm.values.numbers import WholeDouble, format_number, parse_number, round_number
 from berm.values.paths import Key
 from berm.values.sets import make_set
 from berm.values.types import (
@@ -124,13 +124,13 @@ def _stored_member(data: Any, type: Type, step: str | int) -> Value:
         raise problem.under(step) from None
 
 
-def _encode_fraction(number: object) -> msgspec.Raw:
-    if not isinstance(number, Fraction):
+def _encode_number(number: object) -> msgspec.Raw:
+    if not isinstance(number, (Fraction, WholeDouble)):
         raise TypeError(f"{type(number).__name__} has no JSON form")
     return msgspec.Raw(format_number(number).encode())
 
 
-_encoder = msgspec.json.Encoder(enc_hook=_encode_fraction)
+_encoder = msgspec.json.Encoder(enc_hook=_encode_number)
 _decoder = msgspec.json.Decoder(float_hook=parse_number)
 
 
