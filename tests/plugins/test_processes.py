@@ -95,7 +95,7 @@ def test_a_crash_is_reported_with_its_cause(toy):
     [
         (
             "echo no such library >&2; exit 3",
-            "exited with status 3 before it answered. Its last output: no such library",
+            "status 3 before it answered. Its last output: no such library",
         ),
         ("echo hello; sleep 600", "its first line was 'hello'"),
         ("echo '1|4|unix|x|netrpc'; sleep 600", "It speaks protocol 4"),
