@@ -63,7 +63,7 @@ def test_clouds_yaml_with_secure_yaml(setup, sandbox, ids, saved):
     project.write(
         saved(f"clouds:\n  mine:\n    auth:\n      password: '{variables.pop('OS_PASSWORD')}'\n"), "secure.yaml"
     )
-    project.write(saved(clouds_yaml(variables)), "clouds.yaml")
+    project.write(saved(clouds_yaml(variables, region_name=None, cacert=None)), "clouds.yaml")
     assert logged_in_to(project) == ids["demo"]
 
 
@@ -73,6 +73,7 @@ def test_clouds_yaml_with_secure_yaml(setup, sandbox, ids, saved):
         (f"clouds:\n  mine:\n    auth:\n      password: {SECRET}: x\n", "syntax error at line 4"),
         ("clouds:\n  mien:\n    auth: {}\n", 'has no cloud "mine". It has: mien.'),
         ("clouds: []\n", "clouds.yaml"),
+        ("", "It has: none."),
         ("- 1\n", "Invalid clouds.yaml"),
         (f"clouds:\n  mine: {SECRET}\n", "Invalid clouds.yaml"),
         (f"clouds:\n  mine:\n    auth: {SECRET}\n", "Invalid clouds.yaml"),
@@ -107,19 +108,19 @@ def test_ways_to_log_in(setup, sandbox, block, ending):
     assert logged_in_to(project) == session.get_project_id()
 
 
-def test_application_credentials(setup, lab, prefix):
-    demo = Client(lab["demo"])
+def test_application_credentials(setup, users, prefix):
+    demo = Client(users["demo"])
     path = f"identity/users/{demo.session.get_user_id()}/application_credentials"
     with demo.cleanup:
         made = demo.make(path, {"application_credential": {"name": prefix, "secret": SECRET}})
         secret = f'application_credential_secret = "{SECRET}"\n'
         # The variables' project and password must be left out of the login, or Keystone refuses it.
         for block in (f'application_credential_id = "{made["id"]}"', f'application_credential_name = "{prefix}"'):
-            assert logged_in_to(setup(lab["demo"] | {"OS_PASSWORD": "wrong"}, secret + block)) == demo.project_id
+            assert logged_in_to(setup(users["demo"] | {"OS_PASSWORD": "wrong"}, secret + block)) == demo.project_id
 
         auth = {"application_credential_id": made["id"], "application_credential_secret": SECRET}
-        entry = {"auth_type": "v3applicationcredential", "auth": auth | {"auth_url": lab["demo"]["OS_AUTH_URL"]}}
-        project = setup(lab["admin"], 'cloud = "mine"').write(json.dumps({"clouds": {"mine": entry}}), "clouds.yaml")
+        entry = {"auth_type": "v3applicationcredential", "auth": auth | {"auth_url": users["demo"]["OS_AUTH_URL"]}}
+        project = setup(users["admin"], 'cloud = "mine"').write(json.dumps({"clouds": {"mine": entry}}), "clouds.yaml")
         assert logged_in_to(project) == demo.project_id
 
 

@@ -74,6 +74,7 @@ def test_compute(start, member, prefix):
     apply_and_edit(project, member)
     assert project.outputs()["access_ip_v4"] == "10.81.0.40"
     assert "PRIVATE KEY" in project.attributes("openstack_compute_keypair_v2.generated")["private_key"]
+    assert "PRIVATE KEY" not in project.run("show").text
     server = member.get(f"compute/servers/{project.attributes('openstack_compute_instance_v2.from_volume')['id']}")
     destroy(project, member)
     (root,) = server["os-extended-volumes:volumes_attached"]

@@ -36,13 +36,17 @@ def read_cloud(name: str, region: str, fallback_region: str, environment: Mappin
         )
         names = [str(each) for each in loader.get_cloud_names()]
         if name not in names:
-            detail = f'{path} has no cloud "{name}". It has: {", ".join(names)}.{did_you_mean(name, names)}'
+            # The library makes up the cloud "defaults" where the files have none.
+            listed = ", ".join(each for each in names if each != "defaults") or "none"
+            detail = f'{path} has no cloud "{name}". It has: {listed}.{did_you_mean(name, names)}'
             raise failure("Unknown cloud", detail, path=("cloud",))
         entry = loader.cloud_config["clouds"][name]
+        for key in [key for key, value in entry.items() if value is None]:
+            del entry[key]  # left blank
         loader.defaults["interface"] = None
         if "regions" in entry:
-            listed = [each["name"] if isinstance(each, dict) else each for each in entry["regions"]]
-            region = region or (fallback_region if fallback_region in listed else "")
+            regions = [each["name"] if isinstance(each, dict) else each for each in entry["regions"]]
+            region = region or (fallback_region if fallback_region in regions else "")
         elif region:
             entry["region_name"] = region
         config: Data = dict(loader.get_one(name, validate=False, region_name=region).config)

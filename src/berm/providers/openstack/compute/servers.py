@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Awaitable, Iterator
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from berm.diagnostics import Diagnostic, warning
@@ -38,18 +37,17 @@ from berm.provider.planning import Draft
 from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
+from berm.providers.openstack.compute.server_changes import POWER_STATES, change_machine, detach_port
 from berm.providers.openstack.compute.server_disks import (
     BLOCK_DEVICE,
     boots_from_volume,
     check_device,
     imported_devices,
-    root_volume,
 )
 from berm.providers.openstack.compute.server_nics import NETWORK, observe_nics, requested_nics
 from berm.providers.openstack.compute.server_security import change_groups, observe_groups
 from berm.providers.openstack.compute.server_sources import chosen_flavor, chosen_image, observe_source
-from berm.providers.openstack.faults import server_is_busy
-from berm.providers.openstack.kinds import FLAVORS, IMAGES, PORTS, SERVERS
+from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVERS
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
@@ -67,8 +65,7 @@ _IMAGE_GONE = "Image not found"
 
 _TAGS = (2, 26)
 _NETWORKS_REQUIRED = (2, 37)
-_POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
-_SHOWN_STATES = (*_POWER_STATES, "shelved", "suspended", "error", "migrating", "build")
+_SHOWN_STATES = (*POWER_STATES, "shelved", "suspended", "error", "migrating", "build")
 _FIXED = OPTIONAL | REPLACE
 
 
@@ -172,7 +169,7 @@ class Server(RestResource):
         "power_state": string(
             OPTIONAL | LOCAL,
             default="active",
-            check=checks.one_of(*_POWER_STATES, ignore_case=True),
+            check=checks.one_of(*POWER_STATES, ignore_case=True),
             canonical=str.lower,
             suppress=lambda old, _: old in ("error", "migrating"),
         ),
@@ -271,7 +268,7 @@ class Server(RestResource):
         if op.changes("security_groups"):
             await change_groups(op)
         if op.changes("power_state", "admin_pass", "flavor_id", "flavor_name", "image_id", "image_name", "personality"):
-            await _change_machine(op)
+            await change_machine(op)
         await self.observe(op, await current(op, SERVERS, id))
 
     async def delete(self, op: Op) -> None:
@@ -283,7 +280,7 @@ class Server(RestResource):
                 op.warnings.append(warning("The server was deleted without being stopped", problem.detail))
         if op.option("vendor_options", "detach_ports_before_destroy"):
             for port in filter(None, (nic["port"] for nic in op["network"])):
-                await _detach_port(op, port)
+                await detach_port(op, port)
         await unless_missing(actions.act(op, "forceDelete") if op["force_delete"] else servers.delete(id))
 
         def remaining(server: Data | None) -> str | None:
@@ -304,41 +301,3 @@ def _version_to_create(op: Op) -> Version | None:
         (2, 74): op["hypervisor_hostname"],
     }
     return max((version for version, needed in needs.items() if needed), default=None)
-
-
-async def _change_machine(op: Op) -> None:
-    """The changes that need the server to be in a certain state."""
-    flavor = await chosen_flavor(op) if op.changes("flavor_id", "flavor_name") else None
-    image = await chosen_image(op) if op.changes("image_id", "image_name") else None
-    broken = op.prior["power_state"] == "error"
-    server = await (current(op, SERVERS, op["id"]) if broken else actions.at_rest(op))
-    present_image = (server.get("image") or {}).get("id")
-    resizing = flavor not in (None, str(server["flavor"].get("id")))
-    rebuilding = op.changes("personality") or image not in (None, present_image)
-    new_password = op.changes("admin_pass") and op["admin_pass"]
-    if new_password or ((resizing or rebuilding) and server["status"] not in (*actions.CHANGEABLE, "ERROR")):
-        server = await actions.set_power(op, server, "ACTIVE")
-    if new_password:
-        await actions.act(op, "changePassword", {"adminPass": op["admin_pass"]})
-    if rebuilding:
-        arguments = {key: value for key, value in op.create_body().items() if key in ("personality", "adminPass")}
-        if not (image or present_image):
-            root = await root_volume(op, server)
-            image = (root[0].get("volume_image_metadata") or {}).get("image_id") if root else ""
-        await actions.act(op, "rebuild", arguments | {"imageRef": image or present_image})
-        server = await actions.at_rest(op, *actions.CHANGEABLE)
-        # No read shows personality, so a failure from here on would otherwise wipe the disk a second time.
-        await op.record("personality", "image_id", "image_name")
-    if flavor and resizing:
-        server = await actions.resize(op, flavor)
-    if op["power_state"].lower() in _POWER_STATES:
-        await actions.set_power(op, server, op["power_state"].upper())
-
-
-async def _detach_port(op: Op, port: str) -> None:
-    call = partial(op.api[SERVERS].write, "DELETE", op["id"], "os-interface", port)
-    await unless_missing(op.deadline.retrying(call, server_is_busy))
-    await op.deadline.until(
-        lambda: op.api[PORTS].fetch(port),
-        lambda body: f"The port {port} is still attached." if body and body.get("device_id") == op["id"] else None,
-    )
