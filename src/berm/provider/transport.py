@@ -47,7 +47,6 @@ class Transport(Struct, frozen=True):
     proxies: Proxies = Proxies()
     retries: int = 0  # at least this many, if more than the default
     log: bool = False
-    trust_advice: str = "Give the provider the certificate of the CA that signed it"
 
     def tls(self) -> ssl.SSLContext:
         try:
