@@ -135,7 +135,7 @@ def explain(problem: Exception) -> tuple[Diagnostic, ...]:
     if isinstance(problem, BermError):
         return problem.diagnostics
     if isinstance(problem, RecursionError):
-        return (error("Value nested too deeply", "A value has more levels than berm can follow, about 200."),)
+        return (error("Value nested too deeply", "A value has more levels than berm can follow. Up to 100 are safe."),)
     if isinstance(problem, OSError) and problem.filename:
         return (error("File access failed", f"{problem.filename}: {problem.strerror}."),)
     import logging

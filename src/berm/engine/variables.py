@@ -7,7 +7,20 @@ from berm.diagnostics import BermError, Diagnostic, Range, failure, warning
 from berm.engine.linking import deprecated_by
 from berm.engine.nodes import OutputNode, VariableNode
 from berm.engine.scope import ModuleScope
-from berm.values import EPHEMERAL, HAS_INFINITY, SENSITIVE, ConversionError, Null, Value, has_mark, mark, traits, unmark
+from berm.values import (
+    EPHEMERAL,
+    HAS_INFINITY,
+    SENSITIVE,
+    ConversionError,
+    Null,
+    Unknown,
+    Value,
+    has_mark,
+    mark,
+    traits,
+    unmark,
+    without_optional,
+)
 
 DEPRECATED_ROOT_VARIABLE = "Deprecated variable used from the root module"
 
@@ -49,6 +62,14 @@ def variable_value(node: VariableNode, given: Given | None) -> Value:
         if not variable.ephemeral and has_mark(value, EPHEMERAL):
             detail = f"{node.address} is given an ephemeral value, so it must be declared with ephemeral = true."
             raise failure("Variable does not allow ephemeral value", detail, place)
+    return _with_declared_marks(value, variable)
+
+
+def any_value(node: VariableNode) -> Value:
+    return _with_declared_marks(Unknown(without_optional(node.declaration.constraint.type)), node.declaration)
+
+
+def _with_declared_marks(value: Value, variable: Variable) -> Value:
     value = mark(value, SENSITIVE) if variable.sensitive else value
     return mark(value, EPHEMERAL) if variable.ephemeral else value
 

@@ -26,7 +26,7 @@ from berm.engine.nodes import (
 from berm.engine.repetition import Expansion, Names, expand, unknown_expansion
 from berm.engine.runtime import Runtime
 from berm.engine.scope import Globals, ModuleScope
-from berm.engine.variables import Given, deprecation, output_value, variable_value
+from berm.engine.variables import Given, any_value, deprecation, output_value, variable_value
 from berm.hcl import Context
 from berm.provider import Provider
 from berm.provider.protocol import MetaTaker
@@ -106,6 +106,9 @@ class Walk:
         if node.declaration.deprecated and given and not self.applying and (scope.parent or self.stage != "validate"):
             self.diagnostics += deprecation(node, given)
         self.check(node, scope, "validation")
+        if self.stage == "validate":
+            # A module is checked for any input, since its variables may switch off the blocks that they do not suit.
+            scope.values[node] = any_value(node)
 
     def _call(self, node: CallNode, scope: ModuleScope) -> None:
         expansion = self.expand(node, scope)
