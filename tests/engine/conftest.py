@@ -1,7 +1,7 @@
 import pytest
 
 from berm.api.catalog import Catalog
-from tests.support.fake_cloud import FakeCloud, FakeProvider
+from tests.support.fake_cloud import FakeCloud
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def cloud(monkeypatch):
     cloud, real = FakeCloud(), Catalog.provider
 
     def provider(catalog, source):
-        return FakeProvider(cloud) if source.type == "fake" else real(catalog, source)
+        return cloud.provider(cloud) if source.type == "fake" else real(catalog, source)
 
     monkeypatch.setattr(Catalog, "provider", provider)
     return cloud

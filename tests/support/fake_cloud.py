@@ -13,6 +13,7 @@ from berm.values import STRING
 
 class FakeCloud:
     def __init__(self):
+        self.provider = FakeProvider
         self.objects = {}
         self.calls = Counter()
         self.logins = []

@@ -74,7 +74,6 @@ class ChangeMaker:
             return False
         with Tracked(self._walk.runtime.listener, "spare", site.slot, prior.stored.id):
             self._spared[site.slot] = structs.replace(change, action="update", after=proposal.after)
-            self._result.spared += 1
         return True
 
     async def write(self, site: Site, change: Change) -> None:

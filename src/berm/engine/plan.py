@@ -141,5 +141,4 @@ class Applied(Struct, kw_only=True):
     destroyed: int = 0
     imported: int = 0
     forgotten: int = 0
-    spared: int = 0  # objects that the plan said may be replaced, and that were not
     diagnostics: list[Diagnostic] = []

@@ -42,6 +42,7 @@ class ChangeWriter:
             "no-op": "will be imported",
             "delete-create": f"must be {replaced}",
             "create-delete": f"must be {replaced}",
+            "tentative": f"may be {replaced}",
             "replace_because_tainted": f"is tainted, so it must be {replaced}",
             "replace_by_request": f"will be {replaced}, as requested",
             "replace_by_triggers": f"will be {replaced} due to changes in replace_triggered_by",
@@ -61,6 +62,8 @@ class ChangeWriter:
             return f"{paint(f'  # {change.moved_from}', 'bold')} has moved to {paint(str(change.slot), 'bold')}"
         if is_drift:
             outcome = "has been deleted" if change.action == "delete" else "has changed"
+        elif change.tentative:
+            outcome = self._outcomes["tentative"]
         else:
             outcome = (change.replaces and self._outcomes.get(change.reason)) or self._outcomes[change.action]
         return f"{paint(f'  # {change.slot}', 'bold')} {outcome}"
@@ -69,6 +72,8 @@ class ChangeWriter:
         notes = []
         if change.reason in _REASONS and change.action in ("read", "delete"):
             notes.append(f"({_reason(change)})")
+        if change.tentative:
+            notes.append("(it is kept if the values that force replacement turn out unchanged)")
         if change.slot.deposed and change.action in ("delete", "forget"):
             notes.append("(left over from a partially-failed replacement of this instance)")
         if change.moved_from and change.action != "no-op":

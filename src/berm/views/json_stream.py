@@ -13,7 +13,15 @@ from berm.values import dump_json
 from berm.version import LANGUAGE_VERSION, __version__
 from berm.views.diagnostics import diagnostic_json, in_order
 from berm.views.json_values import is_sensitive, output_json, present
-from berm.views.progress import EPHEMERAL_WORDINGS, WAITING_FOR_LOCK, WORDINGS, describe, id_suffix, output_lines
+from berm.views.progress import (
+    EPHEMERAL_WORDINGS,
+    SPARED,
+    WAITING_FOR_LOCK,
+    WORDINGS,
+    describe,
+    id_suffix,
+    output_lines,
+)
 from berm.views.summary import Totals, reported_drift
 
 if TYPE_CHECKING:
@@ -82,6 +90,8 @@ class JsonReporter:
             verb, noun = EPHEMERAL_WORDINGS[event.activity]
             type, text = ("started", f"{verb}...") if stage == "started" else ("complete", f"{noun} complete")
             self._hook(f"ephemeral_action_{type}", address, text, Msg=text)
+        elif (event.activity, stage) == ("spare", "done"):
+            self.message(f"{address}: {SPARED}{id_suffix(event)}")
         elif event.activity in _WORDINGS:
             if stage != "started":
                 fields["elapsed_seconds"] = round(event.seconds)

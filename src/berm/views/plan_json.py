@@ -42,6 +42,10 @@ def plan_json(plan: Plan, prior: DecodedState) -> dict[str, Any]:
         relevant_attributes=[{"resource": str(address), "attribute": _steps(path)} for address, path in relevant],
         checks=checks_json(plan.checks),
         timestamp=plan.timestamp,
+        berm=present(
+            may_be_replaced=[str(change.slot) for change in plan.changes if change.tentative],
+            losses=[{"address": str(each.slot), "detail": loss} for each in plan.changes for loss in each.losses],
+        ),
     )
     return document | {"errored": plan.errored}
 

@@ -9,7 +9,7 @@ from berm.views.change_text import ChangeWriter
 from berm.views.diff.compare import EVERYTHING, Focus, compare
 from berm.views.diff.nodes import Node, Secret
 from berm.views.diff.writer import Writer, action_symbols, attribute_name, column_width
-from berm.views.style import Style
+from berm.views.style import Style, one_line
 from berm.views.summary import Totals, reported_drift
 
 _LEGEND = {
@@ -72,6 +72,25 @@ def _sections(plan: Plan, style: Style, show_sensitive: bool) -> Iterator[str]:
         yield f"\nChanges to Outputs:\n{outputs}"
         if not actions:
             yield style.wrap("\nApplying this plan saves these output values in the state, and touches no object.\n")
+    yield from _harm(changes, style)
+
+
+def _harm(changes: list[Change], style: Style) -> Iterator[str]:
+    """It comes last, where whoever approves the plan is looking."""
+    if tentative := sum(change.tentative for change in changes):
+        yield style.wrap(
+            f"\nThe totals are the worst case: {tentative} of the replacements will be skipped if values that are "
+            "known only after apply turn out unchanged.\n"
+        )
+    for title, unsure in ("This plan loses data:", False), ("This plan may lose data:", True):
+        lines = [
+            f"  - {style.paint(str(change.slot), 'bold')}: {one_line(loss)}\n"
+            for change in changes
+            for loss in change.losses
+            if change.tentative == unsure
+        ]
+        if lines:
+            yield f"\n{style.paint(title, 'bold', 'red')}\n{''.join(lines)}"
 
 
 def _body(plan: Plan, change: Change, focus: Focus) -> Node:

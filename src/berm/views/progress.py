@@ -3,6 +3,7 @@
 from berm.engine.events import Progress, Provisioning
 
 WAITING_FOR_LOCK = "Acquiring state lock. This may take a few moments..."
+SPARED = "Kept, since the values that would have replaced it are unchanged"
 
 # What an activity is called while it runs, and once it has ended.
 Wording = tuple[str, str]

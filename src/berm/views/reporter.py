@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Protocol, TextIO
 from berm.diagnostics import Diagnostic
 from berm.engine.events import Event, Progress, Provisioning
 from berm.values import quote
-from berm.views.progress import EPHEMERAL_WORDINGS, WAITING_FOR_LOCK, WORDINGS, describe, id_suffix, output_lines
+from berm.views.progress import (
+    EPHEMERAL_WORDINGS,
+    SPARED,
+    WAITING_FOR_LOCK,
+    WORDINGS,
+    describe,
+    id_suffix,
+    output_lines,
+)
 from berm.views.style import Style, one_line, printable
 from berm.views.summary import Totals
 
@@ -22,6 +30,7 @@ _BRIEF = {
     ("import", "started"): "Preparing import...",
     ("adopt", "started"): "Importing...",
     ("adopt", "done"): "Import complete",
+    ("spare", "done"): SPARED,
 }
 _LONGEST_REPEATED_ID = 80
 
