@@ -1,5 +1,6 @@
 from berm.api.preparation import prepare
-from berm.cli.flags import INPUT, LOCKING, MESSAGES, VARIABLES, Flag
+from berm.cli.flags import INPUT, LOCKING, MESSAGES, TEST_DIRECTORY, VARIABLES, Flag
+from berm.cli.installing import progress_of
 from berm.cli.invocation import Command, Invocation
 
 
@@ -10,27 +11,38 @@ def run(invocation: Invocation) -> int:
     migrate = arguments["migrate-state"] or arguments["force-copy"]
     prepared = prepare(
         invocation.workspace,
+        say=progress_of(invocation),
+        from_module=arguments["from-module"],
+        get=arguments["get"],
+        test_directory=arguments["test-directory"],
+        upgrade=arguments["upgrade"],
+        plugin_dirs=arguments.all("plugin-dir"),
+        readonly_locks=arguments["lockfile"] == "readonly",
         backend=arguments["backend"],
         backend_config=arguments.all("backend-config"),
         migrate=migrate,
         reconfigure=arguments["reconfigure"],
     )
+    invocation.reporter.diagnostics(prepared.warnings)
     say = invocation.reporter.message
     if prepared.empty:
         say("berm initialized in an empty directory! Write a .tf file to begin.")
         return 0
-    for line in prepared.notes:
-        say(f"- {line}")
-    invocation.reporter.diagnostics(prepared.warnings)
     say("berm has been successfully initialized!")
     return 0
+
+
+def _lock_mode(text: str) -> str:
+    if text not in ("", "readonly"):
+        raise ValueError('the only mode is "readonly"')
+    return text
 
 
 COMMAND = Command(
     run,
     "[options]",
-    "Checks that the modules and providers are there, and sets up the backend. Built-in providers and local modules\n"
-    "need no download, so the options about downloads have nothing to act on.",
+    "Downloads the modules and plugins that the configuration needs, and sets up the backend. Built-in providers and\n"
+    "local modules need no download.",
     (
         Flag("backend", "Leave the backend alone.", default=True),
         Flag("backend-config", "Give a backend setting, or a file of them. Repeatable.", "NAME=VALUE|PATH"),
@@ -39,7 +51,10 @@ COMMAND = Command(
         Flag("reconfigure", "After a change of backend, leave the state where it is."),
         Flag("get", "Download no modules.", default=True),
         Flag("upgrade", "Download the newest allowed versions."),
-        Flag("lockfile", 'With "readonly", leave the dependency lock file alone.', "MODE", ""),
+        Flag("lockfile", 'With "readonly", leave the dependency lock file alone.', "MODE", "", _lock_mode),
+        Flag("plugin-dir", "Take plugins only from this folder. Repeatable.", "DIR"),
+        Flag("from-module", "First copy this module into the empty folder.", "SOURCE", ""),
+        TEST_DIRECTORY,
         Flag("json", "Print a stream of JSON events."),
         INPUT,
         *LOCKING,
