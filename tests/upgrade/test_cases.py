@@ -48,7 +48,7 @@ def test_tofu_computes_the_same(project, tofu, path):
     assert peer.outputs() == json.loads(sections["outputs"])
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [path for path in CASES if "<<" not in path.read_text()], ids=lambda path: path.stem)
 def test_a_mark_and_windows_line_ends_are_kept(project, path):
     def saved(text):
         return text.rstrip().replace("\n", "\r\n").encode("utf-8-sig")

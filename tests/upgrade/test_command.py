@@ -91,6 +91,57 @@ def test_one_unreadable_file_stops_everything(project, text, said):
     assert (texts(project)["main.tf"], len(texts(project))) == (OLD, 2)
 
 
+def test_a_second_root_whose_module_was_upgraded_with_the_first(project):
+    project.write('locals { a = ["x"] }\noutput "a" { value = local.a }', "shared/main.tf")
+    project.write('module "m" { source = "./shared" }\noutput "a" { value = ["${module.m.a}"] }')
+    project.run("upgrade", "-auto-approve")
+    project.apply()
+    assert project.outputs() == {"a": ["x"]}
+
+
+def test_kinds_are_followed_through_a_long_chain_and_a_cycle(project):
+    chain = "".join(f'l{n + 1} = "${{local.l{n}}}"\n' for n in range(3000))
+    cycle = 'm = { k = "${lookup(local.m, "k") / 2}" }\n'
+    project.write(f'output "a" {{ value = ["${{local.l3000}}"] }}\nlocals {{\nl0 = [1]\n{chain}{cycle}}}')
+    (rewrite,) = propose(project.directory, no_schemas).rewrites
+    assert rewrite.after.startswith('output "a" { value = local.l3000 }')
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("heredoc", "value"),
+    [
+        ('<<E\n a"\\\nE', ' a"\\\n'),
+        ("<<-E\n  a\n   b\n  E", "a\n b\n"),
+        ("<<-E\n    a\n  E", "  a\n"),
+        ("<<-E\n  a\n\n  b\n  E", "  a\n\n  b\n"),
+        ("<<-E\n  a\n  \n  E", "a\n\n"),
+    ],
+)
+def test_a_heredoc_keeps_its_value(project, newline, heredoc, value):
+    text = f'variable "a" {{\ntype = "string"\ndefault = {heredoc}\n}}\n'
+    text += f'output "a" {{\nvalue = ["${{var.a}}", {heredoc}\n]\n}}'
+    (project.directory / "main.tf").write_text(text, newline=newline)
+    project.run("upgrade", "-auto-approve")
+    project.apply()
+    assert project.outputs() == {"a": [value, value]}
+    assert "Nothing to upgrade" in project.run("upgrade").text
+
+
+@pytest.mark.parametrize(("text", "code"), [('a {\n  b = "hunter2"\n}\n"c" = "hunter2",\n', 0), ('a = "hunter2" ]', 1)])
+def test_no_value_of_a_variables_file_is_shown(project, text, code):
+    result = project.write(OLD).write(text, "terraform.tfvars").run("upgrade", "-auto-approve", code=code)
+    assert ("terraform.tfvars" in result.text, "hunter2" in result.text) == (True, False)
+    assert code or '-a {\n+a = {\n@@ -4 +4 @@\n-"c" = ...\n+c = ...\n' in result.stdout
+
+
+@pytest.mark.parametrize(("value", "name"), [('"${var.a}"', "external_network_id"), ("var.a", "external_gateway")])
+def test_a_retired_argument_is_renamed_only_in_an_old_file(project, value, name):
+    project.write(f'resource "openstack_networking_router_v2" "a" {{ external_gateway = {value} }}')
+    project.run("upgrade", "-auto-approve")
+    assert f"{{ {name} = var.a }}" in texts(project)["main.tf"]
+
+
 def test_an_empty_folder(project):
     assert "No configuration files" in project.run("upgrade", code=1).text
 

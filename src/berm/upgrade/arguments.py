@@ -5,7 +5,7 @@ from berm.schema import BlockSchema, Nested
 from berm.upgrade.expressions import Expressions
 from berm.upgrade.kinds import MAP, SEQUENCE, STRING
 from berm.upgrade.page import Depth, Entry, Page
-from berm.upgrade.prototype import ARGUMENTS, SUCCESSORS
+from berm.upgrade.prototype import SUCCESSORS, argument_name
 from berm.upgrade.syntax import Item, List, Node, Object
 from berm.values import CollectionType, MapType, ObjectType
 
@@ -33,9 +33,7 @@ class Arguments:
     def entry(self, item: Item, schema: BlockSchema | None, owner: str) -> Entry:
         """`owner` is the resource's type as written, followed by the blocks around the item."""
         page, path = self._page, f"{owner}.{item.name}"
-        name = ARGUMENTS.get(owner, {}).get(item.name, item.name)
-        if schema and item.name in schema.attributes:
-            name = item.name
+        name = argument_name(owner, item.name, retired_too=page.depth == Depth.MEANING)
         if path in SUCCESSORS:
             page.ask(item.keys[0], "Argument without a direct successor", f"Replace it with {SUCCESSORS[path]}.")
         if path == "openstack_compute.networks":

@@ -40,6 +40,7 @@ _RESULTS = {
     BOOL: "contains tobool",
 }
 _RESULT_OF = {name: kinds for kinds, names in _RESULTS.items() for name in names.split()}
+_Name = tuple[Module, Address, bool]  # true for the kinds of its members
 _SINGULAR = re.compile(r"(.*_)?(id|arn|name|address|ip|cidr|rendered|self_link)")
 
 
@@ -61,7 +62,8 @@ def kinds_of_type(type: Type) -> Kinds:
 class Inference:
     def __init__(self, schemas: Schemas) -> None:
         self._schemas = schemas
-        self._named: dict[tuple[Module, Address], Kinds] = {}
+        self._named: dict[_Name, Kinds] = {}
+        self._missing: list[_Name] | None = None  # what the name being worked out needs first
 
     def provider_schema(self, name: str) -> BlockSchema | None:
         return self._schemas("provider", name, name)
@@ -102,17 +104,18 @@ class Inference:
         return UNKNOWN
 
     def _member(self, module: Module, collection: Node) -> Kinds:
-        """Looks into the literals that a variable or a local is set to."""
-        collection, values = bare(collection), []
+        collection = bare(collection)
         if isinstance(collection, Reference):
             address, rest = split_reference(collection.parts)
             if rest[:1] == ["*"]:
                 return self._reference(module, [*address, *rest[1:]])
-            values = [] if rest else _values(module, address)
-        elif isinstance(collection, Call) and collection.name in ("split", "formatlist", "compact", "keys"):
-            return STRING
+            return UNKNOWN if rest else self._name(module, address, members=True)
+        of_strings = isinstance(collection, Call) and collection.name in ("split", "formatlist", "compact", "keys")
+        return STRING if of_strings else UNKNOWN
+
+    def _declared_members(self, module: Module, address: Address) -> Kinds:
         found: Kinds = frozenset()
-        for owner, value in values:
+        for owner, value in _values(module, address):
             members = members_of(value)
             found = found.union(*([UNKNOWN] if members is None else (self.of(owner, each) for each in members)))
         # A typed variable turns its members into strings.
@@ -139,11 +142,27 @@ class Inference:
             return kinds_of_type(type)
         return STRING if _SINGULAR.fullmatch(parts[-1]) else UNKNOWN
 
-    def _name(self, module: Module, address: Address) -> Kinds:
-        if (module, address) not in self._named:
-            self._named[module, address] = UNKNOWN  # for a cycle
-            self._named[module, address] = self._declared(module, address) if address in module.declared else UNKNOWN
-        return self._named[module, address]
+    def _name(self, module: Module, address: Address, members: bool = False) -> Kinds:
+        name = module, address, members
+        if name not in self._named and address in module.declared:
+            if self._missing is None:
+                self._work_out(name)
+            else:
+                self._missing.append(name)
+        return self._named.get(name, UNKNOWN)
+
+    def _work_out(self, wanted: _Name) -> None:
+        """Without recursion, since a chain of locals can be long."""
+        pending = [(wanted, False)]
+        while pending:
+            name, again = pending.pop()
+            if again or name not in self._named:
+                module, address, members = name
+                self._missing = []
+                self._named[name] = (self._declared_members if members else self._declared)(module, address)
+                if self._missing and not again:
+                    pending += [(name, True), *((each, False) for each in self._missing)]
+        self._missing = None
 
     def _declared(self, module: Module, address: Address) -> Kinds:
         found = frozenset[str]().union(*(self.of(owner, value) for owner, value in _values(module, address)))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from berm.config.excerpts import without_snippet
 from berm.config.files import Files, join, parse
 from berm.diagnostics import BermError, Diagnostic, Source, failure
 from berm.hcl import read_source
@@ -127,7 +128,7 @@ def load_modules(directory: Path, value_files: Sequence[str]) -> list[Module]:
                 else:
                     module.add(read_source(directory / name, name), is_values)
             except BermError as problem:
-                problems += problem.diagnostics
+                problems += [without_snippet(each, name) if is_values else each for each in problem.diagnostics]
         for call in (item for address, items in module.declared.items() if address[0] == "module" for item in items):
             if folder := local_folder(directory, module, call):
                 folder = files.follow_links(folder)

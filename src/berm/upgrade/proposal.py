@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from berm.diagnostics import BermError, Diagnostic, Source, failure, warning
+from berm.config.excerpts import without_snippet
+from berm.diagnostics import BermError, Diagnostic, Source, error, warning
 from berm.hcl import parse_file
 from berm.upgrade.blocks import Blocks
 from berm.upgrade.kinds import Inference, Schemas
@@ -18,6 +19,7 @@ class Rewrite(Struct, frozen=True):
     filename: str
     before: str
     after: str
+    is_values: bool  # such a file may hold secrets
 
 
 class Proposal(Struct, frozen=True):
@@ -34,7 +36,7 @@ def propose(directory: Path, schemas: Schemas, value_files: Sequence[str] = ()) 
     depths = _depths(modules, inference)
     for file, depth in depths.items():
         page = Page(file, inference, depth)
-        rewrite = Rewrite(file.source.filename, file.source.text, Blocks(page).file())
+        rewrite = Rewrite(file.source.filename, file.source.text, Blocks(page).file(), file.is_values)
         first = results.setdefault(os.path.realpath(directory / rewrite.filename), rewrite)
         if first is rewrite:
             _check(rewrite)
@@ -57,12 +59,12 @@ def _depths(modules: list[Module], inference: Inference) -> dict[File, Depth]:
     code = [file for module in modules for file in module.files if not file.is_values]
     refused = [file for file in code if changes(file, Depth.ERRORS)]
     modern = {file.module for file in code if file.modern}
-    old_tree = any(file.module not in modern for file in refused) or (
-        not modern
-        and not any(file.has_newer_blocks for file in code)
-        and any(changes(file, Depth.STYLE) for file in code)
-    )
-    old = {file.module for file in refused if not file.modern} | (set(modules) - modern if old_tree else set())
+    # A file in which each reference is interpolated loads today. It counts as 0.11 if the root module looks so too.
+    dated = {file.module for file in code if file.module not in modern and changes(file, Depth.STYLE)}
+    root_is_old = modules[0] in dated and not any(file.has_newer_blocks for file in modules[0].files)
+    old = {file.module for file in refused if not file.modern}
+    if old or root_is_old:
+        old |= dated if modern else set(modules)
     mixed = {file.module for file in refused}
     return {
         file: Depth.MEANING if module in old and not file.modern else Depth(module in mixed)
@@ -76,4 +78,7 @@ def _check(rewrite: Rewrite) -> None:
         parse_file(Source(f"{rewrite.filename} (upgraded)", rewrite.after))
     except BermError as problem:
         detail = f"{rewrite.filename} would still not parse. Mend the following by hand, and run this again."
-        raise BermError(*failure("Nothing was upgraded", detail).diagnostics, *problem.diagnostics) from None
+        causes = [
+            without_snippet(each, rewrite.filename) if rewrite.is_values else each for each in problem.diagnostics
+        ]
+        raise BermError(error("Nothing was upgraded", detail), *causes) from None

@@ -4,7 +4,7 @@ from berm.hcl import is_identifier
 from berm.upgrade.kinds import split_reference, step_into
 from berm.upgrade.modules import Address
 from berm.upgrade.page import Depth, Page
-from berm.upgrade.prototype import ARGUMENTS
+from berm.upgrade.prototype import argument_name
 from berm.upgrade.syntax import Node, Reference
 from berm.values import CollectionType, MapType, SetType, Type
 
@@ -61,7 +61,7 @@ def _is_self(page: Page, parts: list[str]) -> bool:
 
 def _typed(page: Page, address: Address, rest: list[str]) -> tuple[Type | None, list[str]]:
     schema = page.inference.schema(page.module, address)
-    renamed = [ARGUMENTS.get(address[0], {}).get(step, step) for step in rest[:1]]
+    renamed = [argument_name(address[0], step, retired_too=page.depth == Depth.MEANING) for step in rest[:1]]
     return schema.type if schema else None, renamed + rest[1:]
 
 

@@ -45,7 +45,8 @@ def template(page: Page, string: String, expression: Callable[[Node], str]) -> s
         if page.depth == Depth.MEANING and from_variable and page.kinds(inner) - STRING == BOOL:
             detail = 'A variable set to true or false could appear as "1" or "0" in 0.11, and is "true" or "false" now.'
             page.ask(inner, "Boolean in a string", detail + " If the text must stay the same, append ? 1 : 0.")
-    return _delimited(page, string, "".join(pieces) + _text(page, string, page.text[done:end], False))
+    text = _delimited(page, string, "".join(pieces) + _text(page, string, page.text[done:end], False))
+    return f'replace({text}{page.line_break(string)}, "\\r\\n", "\\n")' if _has_windows_lines(page, string) else text
 
 
 def literal(page: Page, string: String) -> str:
@@ -56,19 +57,32 @@ def literal(page: Page, string: String) -> str:
         text = re.sub(r"(?<!\$)\$\{", "$${", text)
         if not string.heredoc:
             text = re.sub(r'\\.|["\n\r]', lambda m: {'"': '\\"', "\n": "\\n", "\r": ""}.get(m[0], m[0]), text)
-    return _delimited(page, string, re.sub(r"(?<!%)%\{", "%%{", text))
+    text = re.sub(r"(?<!%)%\{", "%%{", text)
+    if _has_windows_lines(page, string):  # no function may be called here
+        lines = (re.sub(r'["\\]', r"\\\g<0>", line.removesuffix("\r")) for line in _outdented(page, string, text)[0])
+        return '"' + "".join(line + "\\n" for line in lines) + '"'
+    return _delimited(page, string, text)
+
+
+def _has_windows_lines(page: Page, string: String) -> bool:
+    """0.11 read CRLF as LF. Today a heredoc keeps it, which would change `user_data` and replace a server."""
+    return page.depth == Depth.MEANING and string.heredoc and "\r\n" in string.text
+
+
+def _outdented(page: Page, string: String, body: str) -> tuple[list[str], int]:
+    """The lines of a heredoc as 0.11 read them. It removed the indent of the closing marker, if every line had it."""
+    closing, lines = page.text[string.body[1] : string.end], body.split("\n")[:-1]
+    indent = closing.removesuffix(closing.lstrip()) if page.text.startswith("<<-", string.start) else ""
+    removed = len(indent) if all(line.startswith(indent) for line in lines) else 0
+    return [line[removed:] for line in lines], removed
 
 
 def _delimited(page: Page, string: String, body: str) -> str:
     opening, closing = page.text[string.start : string.body[0]], page.text[string.body[1] : string.end]
     if page.depth == Depth.MEANING and opening.startswith("<<-"):
-        # 0.11 removed the indent of the closing marker, if every line had it. Today the smallest indent goes.
-        indent = closing[: len(closing) - len(closing.lstrip())]
-        lines = body.split("\n")[:-1]
-        removed = len(indent) if all(line.startswith(indent) for line in lines) else 0
+        # Today the smallest indent goes, except from blank lines.
+        lines, removed = _outdented(page, string, body)
         filled = [line for line in lines if line.strip()]
-        smallest = min((len(line) - len(line.lstrip()) for line in filled), default=0)
-        if smallest != removed or (removed and len(filled) < len(lines)):
-            opening, closing = "<<" + opening[3:], closing.lstrip()
-            body = "".join(line[removed:] + "\n" for line in lines)
+        if (filled and all(line[0].isspace() for line in filled)) or (removed and len(filled) < len(lines)):
+            return "<<" + opening[3:] + "".join(line + "\n" for line in lines) + closing.lstrip()
     return opening + body + closing

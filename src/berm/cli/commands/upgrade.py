@@ -1,4 +1,5 @@
 import os
+import re
 from collections.abc import Iterator
 from difflib import unified_diff
 
@@ -8,6 +9,8 @@ from berm.cli.invocation import Command, Invocation
 from berm.diagnostics import failure
 from berm.upgrade import Rewrite, write
 
+# A file of variables may hold secrets, so its lines are shown only this far.
+_BEFORE_VALUE = re.compile(r'\s*"?[\w.-]+"?(?: +=(?: *[{[])?| *\{)')
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -43,7 +46,15 @@ def run(invocation: Invocation) -> int:
 
 def _diff(rewrite: Rewrite) -> Iterator[str]:
     before, after = (text.removesuffix("\n").split("\n") for text in (rewrite.before, rewrite.after))
-    return unified_diff(before, after, rewrite.filename, rewrite.filename, lineterm="")
+    lines = unified_diff(
+        before, after, rewrite.filename, rewrite.filename, n=0 if rewrite.is_values else 3, lineterm=""
+    )
+    for number, line in enumerate(lines):
+        if rewrite.is_values and number > 1 and line[0] != "@":
+            start = _BEFORE_VALUE.match(line, 1)
+            shown = line[: start.end() if start else 1]
+            line = shown + " ..." * bool(line.removeprefix(shown).strip())
+        yield line
 
 
 COMMAND = Command(
