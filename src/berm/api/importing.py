@@ -80,7 +80,7 @@ def _site(walk: Walk, node: ResourceNode, address: InstanceAddress) -> Site:
 async def _outputs(walk: Walk, state: State, imported: ResourceNode) -> dict[str, StoredOutput]:
     """The root outputs that the new object has made known."""
     blueprint = walk.blueprint
-    affected = reachable([imported], dependents(blueprint.nodes, _needs).__getitem__)
+    affected: set[Node] = reachable([imported], dependents(blueprint.nodes, _needs).__getitem__)
     nodes = {name: node for name, node in blueprint.root.outputs.items() if node in affected}
     await StoredValues(walk, state).evaluate(reachable(nodes.values(), _needs))
     values = {name: unmark_deep(walk.root.values[node])[0] for name, node in nodes.items() if node in walk.root.values}

@@ -1,16 +1,20 @@
 """What a configuration is made of, for the commands that describe it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
-from berm.addresses import Mode, ProviderSource
+from berm.addresses import BUILTIN_PROVIDER, Mode, ProviderSource
 from berm.api.session import Session
 from berm.config import Config, LoadedConfig, Module, provider_source
 from berm.config.suite_model import SuiteFile
 from berm.diagnostics import raise_errors
 from berm.engine.blueprint import Blueprint
+from berm.functions import Functions
+from berm.hcl import Function
 from berm.install.provider_versions import Constraints
+from berm.provider.protocol import FunctionSource, Provider
 from berm.schema import BlockSchema, Schema
 from berm.state.model import State
 
@@ -28,6 +32,7 @@ class Requirements(Struct):
 class ProviderSchemas(Struct):
     config: BlockSchema
     types: dict[Mode, dict[str, Schema]]
+    functions: dict[str, Function | None]
 
 
 def required_providers(module: Module) -> dict[ProviderSource, str]:
@@ -71,9 +76,18 @@ def provider_schemas(session: Session) -> dict[ProviderSource, ProviderSchemas]:
             mode: {type: await pool.schema(source, mode, type) for type in sorted(await provider.type_names(mode))}
             for mode in _MODES
         }
-        return ProviderSchemas(await provider.config_schema(), types)
+        return ProviderSchemas(await provider.config_schema(), types, _functions(source, provider))
 
     return {source: session.run(describe(source)) for source in sorted(sources)}
+
+
+def _functions(source: ProviderSource, provider: Provider) -> dict[str, Function | None]:
+    if source == BUILTIN_PROVIDER:
+        builtins, prefix = Functions(Path(), plan_time=None, applying=False), f"provider::{source.type}::"
+        return {name.removeprefix(prefix): builtins.get(name) for name in builtins.names() if name.startswith(prefix)}
+    if isinstance(provider, FunctionSource):
+        return {name: provider.function(name) for name in sorted(provider.function_names())}
+    return {}
 
 
 def checked_blueprint(

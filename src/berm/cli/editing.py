@@ -8,11 +8,8 @@ from berm.cli.invocation import Invocation
 if TYPE_CHECKING:
     from berm.state.model import State
 
-EDITING = (
-    *LOCKING,
-    *VARIABLES,
-    Flag("ignore-remote-version", "For the remote and cloud backends only, which berm does not have."),
-)
+IGNORE_REMOTE_VERSION = Flag("ignore-remote-version", "For the remote and cloud backends, which berm does not have.")
+EDITING = (*LOCKING, *VARIABLES, IGNORE_REMOTE_VERSION)
 STATE_FILES = (STATE, STATE_OUT, BACKUP)
 DATED_BACKUP = Flag("backup", "Keep the old state here, instead of beside it under a dated name.", "PATH", None)
 DRY_RUN = Flag("dry-run", "Only say what would be done.")

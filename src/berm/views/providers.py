@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from berm.addresses import BUILTIN_PROVIDER, ProviderSource
+from berm.addresses import ProviderSource
 from berm.api.inventory import ProviderSchemas, Requirements
 from berm.schema import Schema
 from berm.schema.json_form import schema_to_json
-from berm.views.signatures import provider_functions_json
+from berm.views.signatures import signatures_json
 from berm.views.style import printable
 
 _SECTIONS = {"managed": "resource_schemas", "data": "data_source_schemas", "ephemeral": "ephemeral_resource_schemas"}
@@ -25,21 +25,21 @@ def _tree(module: Requirements) -> Iterator[str]:
     branches = [[f"provider[{source}] {versions}".rstrip()] for source, versions in module.providers.items()]
     branches += [list(_tree(child)) for child in module.children]
     for position, (head, *rest) in enumerate(branches, 1):
-        fork, stem = ("└── ", "    ") if position == len(branches) else ("├── ", "│\xa0\xa0 ")
+        fork, stem = ("└── ", "    ") if position == len(branches) else ("├── ", "│   ")
         yield fork + head
         yield from (stem + line for line in rest)
 
 
 def schemas_json(providers: dict[ProviderSource, ProviderSchemas]) -> dict[str, Any]:
-    described = {str(source): _provider(source, schemas) for source, schemas in providers.items()}
+    described = {str(source): _provider(schemas) for source, schemas in providers.items()}
     return {"format_version": "1.0"} | ({"provider_schemas": described} if described else {})
 
 
-def _provider(source: ProviderSource, schemas: ProviderSchemas) -> dict[str, Any]:
+def _provider(schemas: ProviderSchemas) -> dict[str, Any]:
     result = {"provider": schema_to_json(Schema(schemas.config))}
     for mode, types in schemas.types.items():
         if types:
             result[_SECTIONS[mode]] = {name: schema_to_json(schema) for name, schema in types.items()}
-    if source == BUILTIN_PROVIDER:
-        result["functions"] = provider_functions_json(source.type)
+    if schemas.functions:
+        result["functions"] = signatures_json(schemas.functions)
     return result

@@ -1,10 +1,11 @@
-"""The signatures of the built-in functions, as JSON for editors."""
+"""The signatures of functions, as JSON for editors."""
 
 from pathlib import Path
 from typing import Any
 
 from berm.functions import Functions
 from berm.functions.declare import NULLS, Builtin, Takes
+from berm.hcl import Function
 from berm.values import DYNAMIC, Type, type_to_json
 
 Json = dict[str, Any]
@@ -14,23 +15,19 @@ _GUARDS: Json = {
     "can": {"return_type": "bool", "parameters": [{"name": "expression", "type": "dynamic"}]},
     "try": {"return_type": "dynamic", "variadic_parameter": {"name": "expressions", "type": "dynamic"}},
 }
+_RETIRED = ("list", "map")  # a call only says what replaces them
 
 
 def functions_json() -> Json:
-    signatures = {name: signature for name, signature in _signatures().items() if not name.startswith("provider::")}
-    signatures |= {prefix + name: signature for name, signature in _GUARDS.items() for prefix in ("", "core::")}
+    functions = Functions(Path(), plan_time=None, applying=False)
+    names = [name for name in functions.names() if "::" not in name and name not in _RETIRED]
+    plain = signatures_json({name: functions.get(name) for name in names}) | _GUARDS
+    signatures = {prefix + name: signature for name, signature in plain.items() for prefix in ("", "core::")}
     return {"format_version": "1.0", "function_signatures": dict(sorted(signatures.items()))}
 
 
-def provider_functions_json(provider: str) -> Json:
-    prefix = f"provider::{provider}::"
-    return {name.removeprefix(prefix): each for name, each in _signatures().items() if name.startswith(prefix)}
-
-
-def _signatures() -> Json:
-    functions = Functions(Path(), plan_time=None, applying=False)
-    declared = {name: functions.get(name) for name in functions.names()}
-    return {name: _signature(function) for name, function in declared.items() if isinstance(function, Builtin)}
+def signatures_json(functions: dict[str, Function | None]) -> Json:
+    return {name: _signature(function) for name, function in functions.items() if isinstance(function, Builtin)}
 
 
 def _signature(function: Builtin) -> Json:

@@ -13,8 +13,16 @@ from berm.state.model import State
 def run(invocation: Invocation) -> int:
     arguments = invocation.arguments
     names = arguments.expect(0, 1) + arguments.all("plan")
-    if len(names) + arguments["state"] + arguments["config"] > 1:
-        raise UsageError("Choose one of -state, -plan, -config and a file name.")
+    if len(names) + arguments["state"] + arguments["config"] + bool(arguments["module"]) > 1:
+        raise UsageError("Choose one of -state, -plan, -config, -module and a file name.")
+    if (arguments["config"] or arguments["module"]) and not arguments["json"]:
+        raise UsageError("-config and -module need -json.")
+    if arguments["module"]:
+        from berm.config import load_module
+        from berm.views.module_json import module_json
+
+        invocation.print_json(module_json(load_module(invocation.directory, arguments["module"])))
+        return 0
     if arguments["config"]:
         return _show_config(invocation)
     path: Path | None = invocation.directory / names[0] if names else None
@@ -35,8 +43,6 @@ def _show_config(invocation: Invocation) -> int:
     from berm.api.inventory import checked_blueprint
     from berm.views.config_json import config_json
 
-    if not invocation.arguments["json"]:
-        raise UsageError("-config needs -json.")
     config = invocation.workspace.load()
     if not config.sources:
         raise failure("No configuration files", f"There is no .tf file in {invocation.directory}.")
@@ -79,6 +85,7 @@ COMMAND = Command(
         Flag("plan", "Show this saved plan.", "PATH", None),
         Flag("state", "Show the current state, which is the default."),
         Flag("config", "Show the configuration. Needs -json."),
+        Flag("module", "Show the outline of this one module, which needs no init. Needs -json.", "DIR", None),
         SHOW_SENSITIVE,
         *MESSAGES,
         *VARIABLES,
