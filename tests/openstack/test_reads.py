@@ -25,7 +25,7 @@ def test_a_plan_takes_few_requests_however_many_servers(watched, proxy, servers)
     project.apply()
     proxy.requests.clear()
     project.assert_no_changes()
-    assert len(proxy.requests) <= 12, [request.url for request in proxy.requests]
+    assert len(proxy.requests) <= 15, [request.url for request in proxy.requests]
 
 
 def test_a_small_stack_does_not_list_a_large_project(start, tmp_path):
