@@ -79,7 +79,8 @@ def test_folders_pass_both_ways_with_tofu(tofu, stack, server):
         server.paths()
         assert "5 to add" in second.run("plan").text
         second.run("init")
-        assert (server.paths(), stack.lock_file.read_text(), stack.manifest()) == ([], *prepared[-1])
+        assert server.paths() == ["/providers/hashicorp/null/versions"] * bool(second.tool)  # tofu always asks
+        assert (stack.lock_file.read_text(), stack.manifest()) == prepared[-1]
         stack.forget(locks=True)
     assert prepared[0] == prepared[1]
 

@@ -220,6 +220,14 @@ def test_a_lock_file_from_terraform_pins_the_version(folder, server, namespace, 
     assert folder.versions() == {name: "1.0.0", f"registry.terraform.io/{name}": "1.0.0"}
 
 
+def test_the_other_registrys_entry_cannot_stand_in_for_a_newer_lock(folder, server):
+    server.add_provider("acme/thing", "1.0.0")
+    folder.require("registry.terraform.io/acme/thing").run("init")
+    folder.write(folder.lock_file.read_text() + 'provider "acme/thing" { version = "2.0.0" }', folder.lock_file.name)
+    with pytest.raises(BermError, match=r"2\.0\.0 is not in"):
+        folder.find("acme/thing")
+
+
 def test_the_plugin_cache(folder, server, tmp_path):
     server.add_provider("acme/thing", "1.0.0")
     folder.configure('plugin_cache_dir = "$HOME/cache"')

@@ -14,10 +14,10 @@ from berm.config.module_sources import FinderFactory
 from berm.config.provider_sources import DEFAULT_NAMESPACE, LEGACY_NAMESPACE
 from berm.config.reader import Reader
 from berm.config.suite_reader import read_suite_file
-from berm.diagnostics import Diagnostic, Range, failure, raise_errors, warning
+from berm.diagnostics import BermError, Diagnostic, Range, failure, raise_errors, warning
 from berm.install.cli_config import Method
 from berm.install.context import Context
-from berm.install.installed import public_names
+from berm.install.installed import locked_name, public_names
 from berm.install.lock_file import LOCK_FILE, Locks, format_locks, read_locks
 from berm.install.modules import ModuleInstaller, copy_module
 from berm.install.origins import Origins, Requirement, configured_methods
@@ -89,7 +89,7 @@ class Dependencies:
         context, before = self._context, read_locks(self._workspace.directory)
         plugins, native = self._requirements(configs, state)
         wanted = [each for each in plugins if not self._is_overridden(each.source)]
-        if readonly and (unlocked := [each for each in wanted if before.keys().isdisjoint(public_names(each.source))]):
+        if readonly and (unlocked := [each for each in wanted if not locked_name(each.source, before)]):
             raise _readonly(f"It lacks {', '.join(short_name(each.source) for each in unlocked)}.")
         methods = [Method("filesystem_mirror", folder) for folder in plugin_dirs]
         origins = Origins(context, methods or configured_methods(context, self._workspace.cwd))
@@ -189,6 +189,6 @@ def _mentions(module: Module) -> Iterator[tuple[str, str, Range, list[tuple[Mode
             yield name, "", each.range, [(target.mode, target.type)]
 
 
-def _readonly(cause: str) -> Exception:
+def _readonly(cause: str) -> BermError:
     detail = f'{LOCK_FILE} is read-only. {cause} Run "berm init" without -lockfile=readonly.'
     return failure("Provider dependency changes detected", detail)

@@ -10,7 +10,7 @@ from berm.addresses import DEFAULT_REGISTRY, ProviderSource
 from berm.diagnostics import BermError, failure
 from berm.install.checksums import file_digest, remembered_package_hash
 from berm.install.cli_config import load_cli_config
-from berm.install.lock_file import LOCK_FILE, Lock, read_locks
+from berm.install.lock_file import LOCK_FILE, Lock, Locks, read_locks
 from berm.state.files import reporting
 
 _TWINS = {DEFAULT_REGISTRY: "registry.terraform.io", "registry.terraform.io": DEFAULT_REGISTRY}
@@ -36,17 +36,15 @@ def find_provider(
                 executable = executable_in(overrides[name], name)
                 return InstalledProvider(executable, "", f"sha256:{file_digest(executable)}")
         locks = read_locks(directory)
-        locked = [name for name in public_names(source) if name in locks]
-        for name in locked:
-            if package_folder(directory / data_dir / "providers", name, locks[name].version).is_dir():
-                return verified(name, locks[name], directory / data_dir)
-    if locked:
-        raise _needs_init(f"{locked[0]} {locks[locked[0]].version} is not in {Path(data_dir, 'providers')}.")
+        if locked := locked_name(source, locks):
+            return verified(locked, locks[locked], directory / data_dir)
     raise _needs_init(f"{LOCK_FILE} selects no version of {source}.")
 
 
 def verified(source: ProviderSource, lock: Lock, data_dir: Path) -> InstalledProvider:
     package = package_folder(data_dir / "providers", source, lock.version)
+    if not package.is_dir():
+        raise _needs_init(f"{source} {lock.version} is not in {data_dir / 'providers'}.")
     checksum = remembered_package_hash(package, data_dir)
     if lock.hashes and checksum not in lock.hashes:
         raise _needs_init(f"The installed {source} {lock.version} matches none of the checksums in {LOCK_FILE}.")
@@ -57,6 +55,10 @@ def public_names(source: ProviderSource) -> list[ProviderSource]:
     """Itself, and its name on the other public registry."""
     twin = _TWINS.get(source.host)
     return [source, ProviderSource(twin, source.namespace, source.type)] if twin else [source]
+
+
+def locked_name(source: ProviderSource, locks: Locks) -> ProviderSource | None:
+    return next((name for name in public_names(source) if name in locks), None)
 
 
 def package_folder(base: Path, source: ProviderSource, version: str, platform: str = PLATFORM) -> Path:

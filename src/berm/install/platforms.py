@@ -7,7 +7,7 @@ from pathlib import Path
 
 from berm.diagnostics import failure
 from berm.install.context import Context, about
-from berm.install.installed import PLATFORM, public_names
+from berm.install.installed import PLATFORM, locked_name
 from berm.install.lock_file import Lock, Locks
 from berm.install.mirrors import FolderMirror
 from berm.install.origins import Origins, Requirement
@@ -60,9 +60,12 @@ class PlatformFetcher:
 
         async def select(wanted: Requirement) -> None:
             with about(short_name(wanted.source), wanted.range):
-                if locked := [self._locks[name] for name in public_names(wanted.source) if name in self._locks]:
-                    wanted.check(locked[0])
-                    name, version = wanted.source, locked[0].version
+                if name := locked_name(wanted.source, self._locks):
+                    wanted.check(self._locks[name])
+                    version = self._locks[name].version
+                    sample = Release(name, version, self._platforms[0])
+                    if name != wanted.source and not await self._origins.find(sample, wanted.source):
+                        name = wanted.source
                 else:
                     name, version = await self._origins.newest(wanted)
                 releases.extend((wanted, Release(name, version, platform)) for platform in self._platforms)

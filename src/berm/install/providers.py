@@ -12,7 +12,7 @@ from berm.addresses import ProviderSource
 from berm.diagnostics import BermError, warning
 from berm.install.checksums import package_hash, remembered_package_hash
 from berm.install.context import Context, about
-from berm.install.installed import PLATFORM, package_folder, public_names, verified
+from berm.install.installed import PLATFORM, locked_name, package_folder, verified
 from berm.install.lock_file import LOCK_FILE, Lock, Locks
 from berm.install.origins import Origins, Requirement
 from berm.install.packages import Offer, Package, Release, fetch, short_name
@@ -57,10 +57,10 @@ class ProviderInstaller:
             self._chosen[release.source] = Lock(lock.version, str(wanted.constraints), lock.hashes | hashes)
 
     async def _select(self, wanted: Requirement) -> tuple[ProviderSource, Lock]:
-        locked = [name for name in public_names(wanted.source) if name in self._before]
+        locked = locked_name(wanted.source, self._before)
         if locked and not self._upgrade:
-            wanted.check(self._before[locked[0]])
-            return locked[0], self._before[locked[0]]
+            wanted.check(self._before[locked])
+            return locked, self._before[locked]
         name, version = await self._origins.newest(wanted)
         lock = self._before.get(name)
         return name, lock if lock and lock.version == version else Lock(version)
@@ -78,7 +78,7 @@ class ProviderInstaller:
 
     def _reuse(self, release: Release, lock: Lock) -> tuple[str, frozenset[str]] | None:
         """Where a good copy already is, and its checksum."""
-        if lock.hashes and package_folder(self._data_dir / "providers", release.source, release.version).is_dir():
+        if lock.hashes:
             with suppress(BermError, OSError):
                 return "installed", frozenset([verified(release.source, lock, self._data_dir).checksum])
         config = self._context.config

@@ -36,10 +36,8 @@ class Sink(NamedTuple):
 class Transfers:
     def __init__(self, directory: Path, environment: Mapping[str, str], say: Callable[[str], None]) -> None:
         self._say = say
-        self._transport = Transport(
-            authority=read_pem(environment.get("SSL_CERT_FILE", ""), directory, "SSL_CERT_FILE"),
-            proxies=Proxies.from_environment(environment),
-        )
+        self._authority = read_pem(environment.get("SSL_CERT_FILE", ""), directory, "SSL_CERT_FILE")
+        self._proxies = Proxies.from_environment(environment)
         asked = [int(text) for name in _RETRY_VARIABLES if (text := environment.get(name, "")).isdecimal()]
         self._retries = max(asked, default=_RETRIES)
         self._session = aiohttp.ClientSession(
@@ -51,7 +49,10 @@ class Transfers:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return self._transport.tls()
+        context = Transport(authority=self._authority).tls()
+        if self._authority and (system := ssl.get_default_verify_paths().capath):
+            context.load_verify_locations(capath=system)  # as for the peers, a private CA adds to the system's
+        return context
 
     async def close(self) -> None:
         await self._session.close()
@@ -79,7 +80,7 @@ class Transfers:
             attempt += 1
 
     async def _attempt(self, request: str, url: URL, headers: Mapping[str, str], sink: Sink) -> Response:
-        proxy = self._transport.proxies.for_url(str(url))
+        proxy = self._proxies.for_url(str(url))
         tls = self._tls if url.scheme == "https" else True
         sink.file.seek(0)
         sink.file.truncate()
