@@ -146,7 +146,21 @@ def test_functions_carry_marks_and_wait_for_unknowns(toy):
         + 'output "late" { value = provider::toy::join("+", toy_thing.a.id, 1) }\n'
         + 'output "marked" { value = issensitive(provider::toy::join("", sensitive("a"))) }\n'
         + 'output "tried" { value = try(provider::toy::join("", "bad"), "fallback") }\n'
+        + 'output "rendered" { value = templatefile("template", {}) }\n'
     )
+    toy.write('${provider::toy::join("/", "a", "b")}', "template")
     assert toy.plan_json()["output_changes"]["late"]["after_unknown"] is True
     toy.apply()
-    assert toy.outputs() == {"late": "toy-a+1", "marked": True, "tried": "fallback"}
+    assert toy.outputs() == {"late": "toy-a+1", "marked": True, "tried": "fallback", "rendered": "a/b"}
+
+
+def test_a_mocked_provider_opens_nothing(toy):
+    toy.write(TOKEN + THING.format("secret = ephemeral.toy_token.a.value"))
+    toy.write('mock_provider "toy" {}\nrun "a" {}', "main.tftest.hcl")
+    assert "1 passed" in toy.run("test").text
+    assert toy.noted("opened") == toy.noted("configured") == []
+
+
+def test_the_import_command_and_the_console(toy):
+    toy.write(THING.format("")).run("import", "toy_thing.a", "toy-a")
+    assert toy.run("console", stdin='provider::toy::join("+", toy_thing.a.name, 1)').stdout == '"a+1"\n'

@@ -50,14 +50,6 @@ def _is_native(source: ProviderSource, environment: Mapping[str, str]) -> bool:
     return source == BUILTIN_PROVIDER or (identify(source) == OPENSTACK and source.type not in declined)
 
 
-def require_native(source: ProviderSource) -> None:
-    if identify(source) not in (BUILTIN_PROVIDER, OPENSTACK):
-        raise failure(
-            "Provider not available",
-            f"berm cannot run plugins such as {source}. It has the OpenStack provider and terraform_data built in.",
-        )
-
-
 class SandboxEnvironment(Mapping[str, str]):
     """The sandbox's login. It starts the sandbox when first read, so a run that needs no cloud does not wait."""
 

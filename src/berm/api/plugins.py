@@ -31,13 +31,14 @@ class Plugins:
     def provider(self, source: ProviderSource) -> Provider:
         workspace, identity = self._workspace, identify(source)
         if self._sandbox is not None and identity == OPENSTACK:
-            return ConfinedOpenStack(self._program(source, self._sandbox), workspace.parallelism)
+            return ConfinedOpenStack(self._program(source, confined_environment(self._sandbox)), workspace.parallelism)
         names = {source.type, f"{source.namespace}/{source.type}", str(source)}
         if self._sandbox is None or names.intersection(workspace.sandbox_allow):
-            return PluginProvider(self._program(source), workspace.parallelism)
+            environment = workspace.environment if self._sandbox is None else {**workspace.environment, **self._sandbox}
+            return PluginProvider(self._program(source, environment), workspace.parallelism)
         if (identity.host, identity.namespace) != (DEFAULT_REGISTRY, "hashicorp") or source.type not in HARMLESS:
             raise refusal(f"The provider {source}", source)
-        restricted = Restricted(self._program(source), workspace.parallelism)
+        restricted = Restricted(self._program(source, workspace.environment), workspace.parallelism)
         restricted.source = source
         return restricted
 
@@ -49,11 +50,10 @@ class Plugins:
                 detail = f'The lock file selects {source} {version}, which "{constraint}" does not allow.'
                 raise failure("Inconsistent dependency lock file", f'{detail} Run "berm init -upgrade".')
 
-    def _program(self, source: ProviderSource, login: Mapping[str, str] | None = None) -> Program:
+    def _program(self, source: ProviderSource, environment: Mapping[str, str]) -> Program:
         workspace, identity = self._workspace, identify(source)
         if identity not in self._programs:
             installed = self._find(source)
-            environment = workspace.environment if login is None else confined_environment(login)
             cache = SchemaCache(installed.checksum, workspace.environment, environment)
             program = Program(str(source), installed.executable, workspace.directory, environment, cache)
             self._cleanup.callback(program.close)

@@ -3,7 +3,6 @@
 import asyncio
 from time import time
 
-from berm.diagnostics import failure
 from berm.engine.events import Activity
 from berm.engine.objects import with_marks
 from berm.engine.progress import Tracked
@@ -56,7 +55,7 @@ async def open_ephemeral(site: Site, delayed: bool = False) -> None:
     if delayed or not is_known(arguments.config):
         result = planned_data(node.schema.block, arguments.config)
     elif not isinstance(provider, Opener):
-        raise failure("Cannot open an ephemeral resource", f"A mocked provider cannot serve {site.slot}.")
+        result = (await site.read_data(arguments)).instance.value  # a test's stand-in, which makes up any result
     else:
         with site.calling() as warn, _tracked(site, "open"):
             result, lease = await provider.open(node.resource.type, arguments.config)

@@ -1,6 +1,8 @@
 """Calls such as `provider::time::rfc3339_parse(...)`."""
 
-from berm.config.model import Module
+from collections.abc import Mapping
+
+from berm.addresses import ProviderSource
 from berm.diagnostics import failure
 from berm.engine.runtime import ProviderPool
 from berm.hcl import Function
@@ -8,23 +10,25 @@ from berm.provider.protocol import FunctionSource
 
 
 class ProviderFunctions:
-    def __init__(self, providers: ProviderPool) -> None:
-        self._providers = providers
-        self._sources: dict[str, FunctionSource] = {}  # by the prefix that calls have used, for suggestions
+    """Of the providers that a module requires, by their local names."""
 
-    def get(self, module: Module, name: str) -> Function | None:
+    def __init__(self, providers: ProviderPool, required: Mapping[str, ProviderSource]) -> None:
+        self._providers = providers
+        self._required = required
+        self._asked: dict[str, FunctionSource] = {}
+
+    def get(self, name: str) -> Function | None:
         match name.split("::"):
-            case ["provider", local_name, function] | ["provider", local_name, _, function] if (
-                local_name != "terraform"
-            ):
-                if local_name not in module.requirements:
-                    detail = f'To call {name}, name the provider "{local_name}" in this module\'s required_providers.'
+            case ["provider", local, function] | ["provider", local, _, function] if local != "terraform":
+                if local not in self._required:
+                    detail = f'To call {name}, name the provider "{local}" in this module\'s required_providers.'
                     raise failure("Unknown function provider", detail)
-                provider = self._providers.unconfigured(module.requirements[local_name].source)
+                provider = self._providers.unconfigured(self._required[local])
                 if isinstance(provider, FunctionSource):
-                    self._sources[local_name] = provider
+                    self._asked[local] = provider
                     return provider.function(function)
         return None
 
     def names(self) -> list[str]:
-        return [f"provider::{local}::{name}" for local, each in self._sources.items() for name in each.function_names()]
+        """Only of the providers that calls have named, so that a suggestion starts no plugin."""
+        return [f"provider::{local}::{name}" for local, each in self._asked.items() for name in each.function_names()]

@@ -1,8 +1,10 @@
 """The values in one instance of a module, as its expressions see them."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from berm.addresses import InstanceKey, ModuleInstance
+from berm.config.model import Module
 from berm.engine.linking import output_name
 from berm.engine.nodes import CallNode, ModuleNodes, Node, ResourceNode
 from berm.engine.provider_functions import ProviderFunctions
@@ -20,14 +22,23 @@ class Globals:
     def __init__(
         self, runtime: Runtime, root: ModuleNodes, timestamp: str | None, applying: bool, console: bool
     ) -> None:
-        self.functions = Functions(runtime.directory, plan_time=timestamp, applying=applying, console=console)
-        self.provider_functions = ProviderFunctions(runtime.providers)
+        self._providers = runtime.providers
+        self._make = partial(Functions, runtime.directory, plan_time=timestamp, applying=applying, console=console)
+        self._functions: dict[object, Functions] = {}
         self.constants: dict[str, Value] = {
             "root": root.config.module.directory,
             "cwd": str(runtime.cwd),
             "workspace": runtime.workspace,
             "applying": mark(applying and not console, EPHEMERAL),
         }
+
+    def functions(self, module: Module) -> Functions:
+        """Modules that name the same providers share them, and with that their parsed templates."""
+        required = {name: requirement.source for name, requirement in module.requirements.items()}
+        key = frozenset(required.items())
+        if key not in self._functions:
+            self._functions[key] = self._make(provided=ProviderFunctions(self._providers, required))
+        return self._functions[key]
 
 
 class ModuleScope:
@@ -47,6 +58,7 @@ class ModuleScope:
         self.children: dict[tuple[CallNode, InstanceKey], ModuleScope] = {}
         self.context = Context(self)
         self._shared = shared
+        self._functions = shared.functions(nodes.config.module)
 
     def call_context(self) -> Context:
         """Where the arguments of this instance's module block are evaluated."""
@@ -92,7 +104,7 @@ class ModuleScope:
         return Object({name: self.values.get(node, UNKNOWN) for name, node in self.nodes.outputs.items()})
 
     def function(self, name: str) -> Function | None:
-        return self._shared.functions.get(name) or self._shared.provider_functions.get(self.nodes.config.module, name)
+        return self._functions.get(name)
 
     def function_names(self) -> Iterable[str]:
-        return self._shared.functions.names() + self._shared.provider_functions.names()
+        return self._functions.names()

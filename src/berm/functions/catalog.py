@@ -3,6 +3,7 @@
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import structs
 
@@ -55,25 +56,42 @@ def lookup_function(name: str) -> Function | None:
     return None if function is None or function.options & NEEDS_RUN else function
 
 
+class Provided(Protocol):
+    """Providers' functions."""
+
+    def get(self, name: str) -> Function | None: ...
+
+    def names(self) -> list[str]: ...
+
+
 class Functions:
     """All functions, for one run."""
 
-    def __init__(self, base_dir: Path, *, plan_time: str | None, applying: bool, console: bool = False) -> None:
+    def __init__(
+        self,
+        base_dir: Path,
+        *,
+        plan_time: str | None,
+        applying: bool,
+        console: bool = False,
+        provided: Provided | None = None,
+    ) -> None:
         self.base_dir = base_dir.absolute()
         self.plan_time = plan_time
         self.applying = applying
         self.templates: dict[tuple[str, str], Expression] = {}  # parsed, by file name and text
         self.template_depth = 0
         self._absent = "plantimestamp" if console else "type"
+        self._provided = provided
         self._bound: dict[str, Function] = {}
 
     def get(self, name: str) -> Function | None:
         if name not in self._bound and self._exists(name):
             self._bound[name] = _declared(name).bind(self)
-        return self._bound.get(name)
+        return self._bound.get(name) or (self._provided.get(name) if self._provided else None)
 
     def names(self) -> list[str]:
-        return [name for name in _FAMILY_OF if self._exists(name)]
+        return [name for name in _FAMILY_OF if self._exists(name)] + (self._provided.names() if self._provided else [])
 
     def distrust_templates(self) -> None:
         """A template has called a function such as `uuid`, so equal renderings may no longer share a result."""

@@ -16,7 +16,7 @@ from google.protobuf.message import DecodeError
 
 from berm.diagnostics import BermError, failure
 from berm.providers.plugin.channel import Channel, Disconnected, Refused
-from berm.providers.plugin.messages import MESSAGES, STOP, Method
+from berm.providers.plugin.messages import APPLY, MESSAGES, STOP, Method
 from berm.providers.plugin.output import Output
 
 START_TIMEOUT = 60.0
@@ -27,6 +27,8 @@ _HANDSHAKE = {
 }
 # A socket's path holds about 100 bytes, of which our folder and the plugin's file name take up to 35.
 _LONGEST_TEMPORARY_FOLDER = 65
+# One this small has a heap of a few megabytes, which Go's default would collect every few calls.
+_SMALL_PLUGIN = 35 << 20
 # Its input ends when berm does, however that happens.
 _WATCHDOG = 'read -r plugin; read -r never; [ -z "$plugin" ] || kill -s KILL -- "-$plugin"; rm -rf -- "$1"'
 
@@ -38,7 +40,7 @@ class Process:
         self._name = name
         self._output = Output(name)
         self._cleanup = ExitStack()
-        self._crash: BermError | None = None
+        self._crashed = False
         try:
             folder = self._start(executable, directory, environment)
             self.protocol, address = self._handshake(folder)
@@ -48,6 +50,9 @@ class Process:
             if isinstance(problem, OSError):
                 raise self._unusable(f"{problem.filename or executable}: {problem.strerror}.") from None
             raise
+        assert self._child.stdout
+        stdout = os.fdopen(os.dup(self._child.stdout.fileno()), "rb")
+        Thread(target=self._output.drain, args=(stdout,), daemon=True).start()
         # What a Go plugin prints after the handshake comes this way, and blocks the plugin unless it is taken.
         self._channel.listen("/plugin.GRPCStdio/StreamStdio", self._printed)
 
@@ -66,7 +71,9 @@ class Process:
         )
         self._cleanup.enter_context(watchdog)
         self._cleanup.callback(watchdog.kill)
-        quiet = {} if environment.get("TF_LOG") else {"TF_LOG_SDK": "off"}
+        tuning = {} if environment.get("TF_LOG") else {"TF_LOG_SDK": "off"}
+        if executable.stat().st_size < _SMALL_PLUGIN:
+            tuning["GOGC"] = "400"
         inherited = {name: value for name, value in environment.items() if name != "PLUGIN_CLIENT_CERT"}
         # Old plugins put their socket in TMPDIR, whatever they are told.
         private = {"PLUGIN_UNIX_SOCKET_DIR": folder, "TMPDIR": folder}
@@ -76,7 +83,7 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd=directory,
-            env=quiet | inherited | _HANDSHAKE | private,
+            env=tuning | inherited | _HANDSHAKE | private,
             start_new_session=True,
         )
         assert watchdog.stdin and self._child.stdout
@@ -132,12 +139,13 @@ class Process:
     def _explain(self, method: Method, problem: Exception) -> BermError:
         if not isinstance(problem, Disconnected):
             return failure("Plugin error", f"The provider {self._name} failed to answer {method.name}: {problem}.")
-        if self._crash:
-            return failure("Plugin did not respond", f"The provider {self._name} has crashed.")
-        detail = f"The provider {self._name} {self._fate()} during {method.name}.{self._output.ending()}"
-        self._crash = failure("Plugin crashed", detail)
+        risk = " Check whether it made this change, of which the state knows nothing." * (method is APPLY)
+        if self._crashed:
+            return failure("Plugin did not respond", f"The provider {self._name} has crashed.{risk}")
+        self._crashed = True
+        detail = f"The provider {self._name} {self._fate()} during {method.name}.{risk}{self._output.ending()}"
         self._cleanup.close()
-        return self._crash
+        return failure("Plugin crashed", detail)
 
     def _unusable(self, reason: str) -> BermError:
         return failure("Plugin failed to start", f"{self._name} cannot be used. {reason}{self._output.ending()}")

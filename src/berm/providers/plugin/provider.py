@@ -31,15 +31,14 @@ _LOCAL_CALLS_AT_ONCE = 100
 
 
 class PluginProvider:
-    parallelism = 10
-
     def __init__(self, program: Program, parallelism: int | None = None) -> None:
+        self.parallelism = parallelism or 10
         self._program = program
         self._process: Process | None = None  # set once configured
         self._meta: Object | None = None
         self._functions: dict[str, Function] = {}
         # Any call but a validation or an upgrade may reach the provider's API. The engine bounds the changes itself.
-        self._remote_calls = asyncio.Semaphore(parallelism or self.parallelism)
+        self._remote_calls = asyncio.Semaphore(self.parallelism)
         self._local_calls = asyncio.Semaphore(_LOCAL_CALLS_AT_ONCE)
 
     async def config_schema(self) -> BlockSchema:
