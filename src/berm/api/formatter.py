@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from berm.config.excerpts import without_snippet
+from berm.config.files import parse
 from berm.diagnostics import BermError, Source, failure
 from berm.hcl import read_source
 from berm.hcl.formatting import format_source
@@ -67,6 +68,8 @@ def format_file(directory: Path, name: str) -> Formatted:
 
 def _format(source: Source, data: bytes) -> Formatted:
     try:
+        if "\n" not in source.text.strip():
+            parse(source)  # refuses lines that end in a bare carriage return
         return Formatted(source.filename, data, format_source(source).encode())
     except BermError as problem:
         if not source.filename.endswith(".tfvars"):

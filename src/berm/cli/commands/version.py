@@ -1,20 +1,18 @@
-import os
-
 from berm.cli.flags import Flag
 from berm.cli.invocation import Command, Invocation
+from berm.diagnostics import BermError
+from berm.install.installed import PLATFORM
+from berm.install.lock_file import read_locks
 from berm.version import LANGUAGE_VERSION, __version__
 
 
 def run(invocation: Invocation) -> int:
-    system = os.uname()
-    machine = {"x86_64": "amd64", "aarch64": "arm64"}.get(system.machine, system.machine)
-    platform = f"{system.sysname.lower()}_{machine}"
     selections = _selections(invocation)
     if invocation.arguments["json"]:
         versions = {"terraform_version": LANGUAGE_VERSION, "berm_version": __version__}
-        invocation.print_json({**versions, "platform": platform, "provider_selections": selections}, indent=2)
+        invocation.print_json({**versions, "platform": PLATFORM, "provider_selections": selections}, indent=2)
     else:
-        invocation.print(f"berm v{__version__}\non {platform}\nfollows OpenTofu v{LANGUAGE_VERSION}")
+        invocation.print(f"berm v{__version__}\non {PLATFORM}\nfollows OpenTofu v{LANGUAGE_VERSION}")
         for source, version in selections.items():
             invocation.print(f"+ provider {source} v{version}")
     return 0
@@ -22,11 +20,6 @@ def run(invocation: Invocation) -> int:
 
 def _selections(invocation: Invocation) -> dict[str, str]:
     """A damaged lock file is for other commands to report."""
-    if not any(invocation.directory.glob(".*.lock.hcl")):  # reading one takes longer than all the rest
-        return {}
-    from berm.diagnostics import BermError
-    from berm.install.lock_file import read_locks
-
     try:
         return {str(source): lock.version for source, lock in sorted(read_locks(invocation.directory).items())}
     except BermError:
