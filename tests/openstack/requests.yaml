@@ -125,6 +125,6 @@
 
 - type: networking_floatingip_v2
   path: /floatingips
-  arguments: {pool: ext-net, value_specs: {extra: x}}
+  arguments: {pool: ext-net, dns_name: a, dns_domain: b., value_specs: {extra: x}}
   body:
-    floatingip: {extra: x}
+    floatingip: {dns_name: a, dns_domain: b., extra: x}

@@ -98,6 +98,19 @@ def test_a_binding_profile(start, sandbox):
         assert Client(project.environment).get(f"network/ports/{id}")["binding:profile"] == profile
 
 
+def test_a_dns_name_that_the_cloud_drops_does_not_release_the_address(watched, proxy):
+    proxy.rewrite(lambda _, document: document.get("floatingip", {}).update(dns_name="", dns_domain=""))
+    project = watched("""
+        resource "openstack_networking_floatingip_v2" "it" {
+          pool       = var.external_network
+          dns_name   = "host"
+          dns_domain = "zone.example."
+        }
+    """)
+    assert "The cloud ignored the floating IP's DNS name" in project.apply().text
+    project.assert_no_changes()
+
+
 def test_force_destroy_drops_only_the_routes_through_the_interface(start, member):
     project = start("""
         resource "openstack_networking_network_v2" "it" {}

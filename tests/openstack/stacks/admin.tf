@@ -181,8 +181,6 @@ output "expected" {
     "network/floatingips/${openstack_networking_floatingip_v2.chosen.id}" = {
       project_id          = var.project
       floating_ip_address = "10.91.0.9"
-      dns_name            = "host"
-      dns_domain          = "zone.example."
     }
     "network/floatingips/${openstack_networking_floatingip_v2.overflowing.id}" = {
       floating_ip_address = "10.92.0.${split(".", openstack_networking_floatingip_v2.overflowing.address)[3]}"

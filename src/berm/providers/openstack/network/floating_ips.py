@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from berm.diagnostics import failure, warning
-from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
+from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
 from berm.provider.planning import Draft
 from berm.provider.resource import only_one
 from berm.providers.openstack.cloud import Op
@@ -52,8 +52,8 @@ class FloatingIp(NeutronResource):
         "fixed_ip": _FIXED_IP,
         "subnet_id": string(DEFAULTED | LOCAL),
         "subnet_ids": string_list(OPTIONAL | LOCAL, conflicts_with=("subnet_id",)),
-        "dns_name": string(DEFAULTED | REPLACE, canonical=str.lower),
-        "dns_domain": string(DEFAULTED | REPLACE, check=DNS_DOMAIN, canonical=str.lower),
+        "dns_name": string(DEFAULTED | REPLACE | KEPT, canonical=str.lower),
+        "dns_domain": string(DEFAULTED | REPLACE | KEPT, check=DNS_DOMAIN, canonical=str.lower),
         "value_specs": VALUE_SPECS,
     }
 
@@ -73,6 +73,12 @@ class FloatingIp(NeutronResource):
             return made
 
         return await on_first_subnet_with_room(op["subnet_ids"] or [op["subnet_id"]], allocate)
+
+    async def finish(self, op: Op, body: Data) -> Data:
+        if op["dns_name"] and not body.get("dns_name"):
+            detail = "Neutron took it, but made no record. It does that where no DNS service is connected to it."
+            op.warnings.append(warning("The cloud ignored the floating IP's DNS name", detail, path=("dns_name",)))
+        return body
 
     async def put(self, op: Op, changes: Data) -> Data:
         return await _associate(op, op["id"], changes)

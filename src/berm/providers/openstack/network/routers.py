@@ -206,7 +206,7 @@ class RouterSearch(NeutronSearch):
         **SEARCHABLE,
         "region": string(OPTIONAL | LOCAL),
         "router_id": BY_ID,
-        "status": string(),
+        "status": string(OPTIONAL | UNSENT),  # Neutron refuses it as a filter
         "admin_state_up": boolean(),
         "distributed": boolean(OPTIONAL | UNSENT),
         "enable_snat": boolean(DEFAULTED | UNSENT, wire=f"{_GATEWAY}.enable_snat"),
