@@ -85,6 +85,7 @@ def _associate(context: Context, floating_ip: Json, port_id: str | None, address
 
 class FloatingIps(Kind):
     table = FLOATING_IPS
+    not_filters = ("subnet_id", "qos_policy_id", "dns_name", "dns_domain", "port_forwardings")
     indexed_filters = ("floating_ip_address", "port_id", "router_id")
 
     def complete(self, context: Context, document: Json, given: Json) -> None:

@@ -79,6 +79,7 @@ class Kind:
     path = ""  # the plural with hyphens, unless given
     plural = ""
     indexed_filters: tuple[str, ...] = ()  # besides the ID and the name, the most selective first
+    not_filters: tuple[str, ...] = ()  # besides the two times
     admin_only = False
     tagged = True
 
@@ -89,6 +90,7 @@ class Kind:
         self.fields = {**STANDARD_FIELDS, **fields}
         if not self.tagged:
             del self.fields["tags"]
+        self.filters = self.fields.keys() - {"created_at", "updated_at", *self.not_filters}
         self._secrets = [name for name, field in self.fields.items() if field.secret]
 
     def complete(self, context: Context, document: Json, given: Json) -> None:

@@ -121,6 +121,16 @@ def _check_withdrawal(context: Context, network: Json, changes: Json) -> None:
 
 class Networks(Kind):
     table = NETWORKS
+    not_filters = (
+        "port_security_enabled",
+        "qos_policy_id",
+        "dns_domain",
+        "ipv4_address_scope",
+        "ipv6_address_scope",
+        "segments",
+        "availability_zone_hints",
+        "availability_zones",
+    )
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
         single, several = pick(given, SEGMENT), document.pop("segments", [])

@@ -149,6 +149,18 @@ def _settle(context: Context, port: Json, given: Json) -> None:
 
 class Ports(Kind):
     table = PORTS
+    not_filters = (
+        "port_security_enabled",
+        "allowed_address_pairs",
+        "extra_dhcp_opts",
+        "qos_policy_id",
+        "dns_name",
+        "dns_domain",
+        "binding:vnic_type",
+        "binding:profile",
+        "binding:vif_type",
+        "binding:vif_details",
+    )
     indexed_filters = ("device_id", "mac_address", "subnet_id", "network_id", "security_groups")
 
     def complete(self, context: Context, document: Json, given: Json) -> None:

@@ -23,6 +23,7 @@ def _not_default(value: object) -> bool:
 
 class Policies(Kind):
     table = QOS_POLICIES
+    not_filters = ("rules",)
     plural = "policies"
     path = "qos/policies"
     admin_only = True

@@ -105,7 +105,7 @@ def _order(call: Call, kind: Kind, backwards: bool) -> Order:
 def _list(call: Call, kind: Kind) -> Json:
     filters = {name: values for name, values in call.request.query.items() if name not in NOT_FILTERS}
     tag_filters = TAG_FILTERS if kind.tagged else {}
-    if unknown := [name for name in filters if name not in (*kind.fields, *tag_filters, "changed_since")]:
+    if unknown := [name for name in filters if name not in (*kind.filters, *tag_filters, "changed_since")]:
         raise malformed(f"{unknown} is invalid attribute for filtering")
     asked = call.parameter("limit", "0")
     if not is_count(asked):

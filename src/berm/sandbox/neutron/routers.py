@@ -102,6 +102,16 @@ def _check_routes(context: Context, router: Json, wanted: list[Json]) -> None:
 
 class Routers(Kind):
     table = ROUTERS
+    not_filters = (
+        "status",
+        "external_gateway_info",
+        "routes",
+        "distributed",
+        "ha",
+        "flavor_id",
+        "availability_zone_hints",
+        "availability_zones",
+    )
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
         document.setdefault("distributed", False)

@@ -227,6 +227,7 @@ class Groups(Kind):
 
 class AddressGroups(Kind):
     table = ADDRESS_GROUPS
+    not_filters = ("addresses",)
 
     def release(self, context: Context, document: Json) -> None:
         if context.store.first(RULES, "remote_address_group_id", document["id"]):

@@ -34,6 +34,7 @@ def _merged(prefixes: Iterable[str]) -> list[Any]:
 
 class SubnetPools(Kind):
     table = SUBNET_POOLS
+    not_filters = ("prefixes",)
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
         if not (prefixes := _merged(document["prefixes"])):

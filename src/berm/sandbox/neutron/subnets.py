@@ -163,6 +163,14 @@ def _range(context: Context, subnet: Json) -> Network:
 
 class Subnets(Kind):
     table = SUBNETS
+    not_filters = (
+        "prefixlen",
+        "allocation_pools",
+        "dns_nameservers",
+        "host_routes",
+        "service_types",
+        "dns_publish_fixed_ip",
+    )
     indexed_filters = ("network_id",)
 
     def complete(self, context: Context, document: Json, given: Json) -> None:
