@@ -46,7 +46,9 @@ def load(tmp_path, text, **environment):
     return load_cli_config(tmp_path, {"TF_CLI_CONFIG_FILE": "cli", "HOME": str(tmp_path), **environment})
 
 
-@pytest.mark.parametrize("text", [NATIVE, "\ufeff" + NATIVE.replace("\n", "\r\n").strip(), json.dumps(JSON)])
+@pytest.mark.parametrize(
+    "text", [NATIVE, "\ufeff" + NATIVE.replace("\n", "\r\n").strip(), NATIVE.replace("\n", "\r"), json.dumps(JSON)]
+)
 def test_forms(tmp_path, text):
     config = load(tmp_path, text, TF_TOKEN_my__host_example="u", TF_TOKEN_xn____caf__dma_fr="v")
     patterns = (("a.example", "*", "*"), ("registry.opentofu.org", "acme", "*"))

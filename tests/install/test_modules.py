@@ -94,6 +94,16 @@ def test_git(folder, server, git):
     folder.call(f"git::{server.url}/git/absent").refuses("git clone")
 
 
+def test_git_over_ssh_with_a_key(folder, server, git):
+    server.commit("net", {"main.tf": named("a")})
+    # Stands in for ssh: keeps the key, and runs git's command here.
+    folder.write('cat "$2" > "$HOME/seen"\nfor last; do :; done\neval "git ${last#git-}"', "../ssh")
+    variables = {"GIT_SSH_COMMAND": f"sh {folder.directory}/../ssh", "GIT_SSH_VARIANT": "simple"}
+    folder.call(f"git::ssh://git@127.0.0.1{server.folder}/git/net?sshkey=aGlkZGVu")
+    assert "aGlkZGVu" not in folder.run("init", GIT_ALLOW_PROTOCOL="ssh", **variables).text
+    assert ((folder.home / "seen").read_text(), folder.called()) == ("hidden", "a")
+
+
 def test_git_submodules(folder, server, git):
     commit = server.commit("inner", {"main.tf": named("inner")})
     server.commit("outer", {"README": ""})
@@ -217,6 +227,8 @@ def test_from_module(folder, server):
     server.add_module("acme/net/cloud", "1.0.0", {"main.tf": main, "inner/main.tf": named("a"), "README": "theirs"})
     folder.write("mine", "README").refuses("would overwrite README", "-from-module=acme/net/cloud")
     (folder.directory / "README").unlink()
+    folder.write('module "a" { source = "../" }', "../package/example/main.tf")
+    folder.refuses("the copy would lack", "-from-module=../package/example")
     folder.refuses("into itself", "-from-module=../")
     folder.run("init", "-from-module=acme/net/cloud")
     assert folder.called() == "a"

@@ -10,6 +10,7 @@ from berm.install.signatures import find_signer
 from tests.install.folder import named
 from tests.install.server import Server, make_certificate, zipped
 
+KEYS = Path(__file__).parent / "keys"
 VERSIONS = "/providers/acme/thing/versions"
 
 
@@ -113,8 +114,16 @@ def test_proxy_variables(folder, server, other_server, release, monkeypatch):
 @pytest.mark.parametrize("name", ["expired", "renewed", "sha1", "sub"])
 def test_keys_as_gnupg_makes_them(name):
     """Expired since it signed; renewed since it signed; certified with SHA-1; signing with a subkey."""
-    key, signature = (Path(__file__).parent / "keys" / f"{name}.{kind}" for kind in ("asc", "sig"))
+    key, signature = KEYS / f"{name}.asc", KEYS / f"{name}.sig"
     signer = find_signer(b"doc\n", signature.read_bytes(), ["unreadable", key.read_text()])
     assert signer.expired == (name == "expired")
     with pytest.raises(BermError, match="not signed"):
         find_signer(b"other\n", signature.read_bytes(), [key.read_text()])
+
+
+@pytest.mark.parametrize(("name", "message"), [("revoked", "has been revoked"), ("expired", "has expired")])
+def test_a_key_that_is_no_longer_good(folder, server, release, name, message):
+    release["signing_keys"] = {"gpg_public_keys": [{"ascii_armor": (KEYS / f"{name}.asc").read_text()}]}
+    server.pages |= {"/doc": b"doc\n", release["shasums_signature_url"]: (KEYS / f"{name}.sig").read_bytes()}
+    release["shasums_url"] = "/doc"
+    folder.refuses(message, OPENTOFU_ENFORCE_GPG_EXPIRATION="true")

@@ -8,7 +8,7 @@ from berm.diagnostics import BermError, Source, failure
 
 _MAX_DEPTH = 32
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+|(?:\#|//)[^\n]*|/\*.*?\*/)
+    r"""(?P<skip>\s+|(?:\#|//)[^\r\n]*|/\*.*?\*/)
     |(?P<string>"(?:[^"\\\n]|\\.)*")
     |<<-?(?P<marker>\w+)\r?\n(?P<heredoc>.*?)^[ \t]*(?P=marker)\r?$
     |(?P<word>[\w.+-]+)

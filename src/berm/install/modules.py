@@ -3,6 +3,7 @@
 import posixpath
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from berm.addresses import ModulePath
-from berm.config import ModuleCall
+from berm.config import ModuleCall, load_module
 from berm.config.files import Files, join
 from berm.config.module_addresses import is_local, parse_address, tidy_local, without_secrets
 from berm.config.module_sources import (
@@ -22,7 +23,7 @@ from berm.config.module_sources import (
     manifest_name,
 )
 from berm.diagnostics import BermError, failure
-from berm.hcl import is_identifier
+from berm.hcl import constant, is_identifier
 from berm.install.archives import require_contained
 from berm.install.context import Context, about
 from berm.install.module_fetching import Fetched, ModuleFetcher
@@ -163,7 +164,19 @@ def copy_module(context: Context, source: str) -> None:
                 origin, scratch.new_path(), symlinks=True, ignore=shutil.ignore_patterns(".git", ".terraform")
             )
             require_contained(staged)
+            _require_no_calls_upward(staged)
             for name in names:
                 shutil.move(staged / name, directory / name)
 
         context.run_all([copy()])
+
+
+def _require_no_calls_upward(folder: Path) -> None:
+    """In a copy, `../` would name whatever lies around the working directory."""
+    for call in load_module(folder).calls.values():
+        source = None
+        with suppress(BermError):
+            source = constant(call.source_expression)
+        if isinstance(source, str) and is_local(source) and tidy_local(source).startswith("../"):
+            detail = f'It calls "{source}", which the copy would lack. Copy the whole package instead.'
+            raise failure("Local module path escapes module package", detail)

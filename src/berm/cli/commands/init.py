@@ -1,4 +1,5 @@
 from berm.api.preparation import prepare
+from berm.cli.editing import IGNORE_REMOTE_VERSION
 from berm.cli.flags import INPUT, LOCKING, MESSAGES, TEST_DIRECTORY, VARIABLES, Flag
 from berm.cli.installing import progress_of
 from berm.cli.invocation import Command, Invocation
@@ -56,6 +57,7 @@ COMMAND = Command(
         Flag("from-module", "First copy this module into the empty folder.", "SOURCE", ""),
         TEST_DIRECTORY,
         Flag("json", "Print a stream of JSON events."),
+        IGNORE_REMOTE_VERSION,
         INPUT,
         *LOCKING,
         *VARIABLES,
