@@ -73,6 +73,13 @@ def test_the_go_plugin_takes_the_provider_block(project, tofu, tmp_path, monkeyp
     assert project.instances() == {}
 
 
+def test_the_go_plugin_reads_nothing_with_an_unknown_login(project, tofu, monkeypatch):
+    monkeypatch.delitem(OpenStackProvider.types["data"], LACKING[1], raising=False)
+    text = MIXED.replace('"http://127.0.0.1:0/v3"', "terraform_data.a.id") + 'resource "terraform_data" "a" {}'
+    project.write(text).using(tofu).run("init")
+    assert "configuration is not known yet" in project.run("plan", code=1).text
+
+
 def test_the_go_plugin_downloads_nothing_in_the_sandbox(sandboxed):
     image = 'name = "a"\n container_format = "bare"\n disk_format = "raw"\n image_source_url = "http://127.0.0.1:0/"'
     project = sandboxed(PROVIDER + f'resource "openstack_images_image_v2" "a" {{\n {image}\n}}')

@@ -11,7 +11,7 @@ from berm.provider import ApplyRequest, Instance, PlanReply, PlanRequest, Provid
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import FlatUpgrader
 from berm.schema import Schema
-from berm.values import Null, Object, convert
+from berm.values import Null, Object, convert, is_known
 
 
 class Supplemented(NativeProvider[Any]):
@@ -19,6 +19,7 @@ class Supplemented(NativeProvider[Any]):
 
     find_plugin: Callable[[], Provider]
     _block: Object | None = None  # the provider block, until the plugin has had it
+    _block_known = True
 
     @cached_property
     def _plugin(self) -> Provider:
@@ -40,6 +41,14 @@ class Supplemented(NativeProvider[Any]):
                 self._block = None
         return self._plugin
 
+    async def _reader(self) -> Provider:
+        """A plugin would put the environment's login in place of an unknown one, and find the objects gone."""
+        if not self._block_known:
+            detail = "berm must read from the cloud, but some provider arguments are known only after apply."
+            advice = "Apply what they depend on first, with -target."
+            raise failure("The provider's configuration is not known yet", f"{detail} {advice}")
+        return await self._ready()
+
     async def _translated(self, block: Object) -> Object:
         """The plugin's version may have other arguments than ours."""
         schema = await self._plugin.config_schema()
@@ -50,7 +59,7 @@ class Supplemented(NativeProvider[Any]):
         return Object(schema.empty | {name: convert(given[name], schema.attributes[name].type) for name in given})
 
     async def configure(self, config: Object) -> list[Diagnostic]:
-        self._block = config
+        self._block, self._block_known = config, is_known(config)
         diagnostics: list[Diagnostic] = await super().configure(config)  # type: ignore[misc]
         return diagnostics
 
@@ -82,17 +91,17 @@ class Supplemented(NativeProvider[Any]):
 
     async def read(self, type: str, current: Instance) -> Reply:
         if self._lacks(type):
-            return await (await self._ready()).read(type, current)
+            return await (await self._reader()).read(type, current)
         return await super().read(type, current)
 
     async def read_data(self, type: str, config: Object) -> Reply:
         if self._lacks(type, "data"):
-            return await (await self._ready()).read_data(type, config)
+            return await (await self._reader()).read_data(type, config)
         return await super().read_data(type, config)
 
     async def import_object(self, type: str, id: str) -> Reply:
         if self._lacks(type):
-            return await (await self._ready()).import_object(type, id)
+            return await (await self._reader()).import_object(type, id)
         return await super().import_object(type, id)
 
     async def plan(self, request: PlanRequest) -> PlanReply:
