@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -110,7 +110,7 @@ class Process:
         match line.split("|"):
             case ["1", "5" | "6" as protocol, "unix", address, "grpc", *rest] if not any(rest[:1]):
                 if Path(folder).resolve() in Path(address).resolve().parents:
-                    return int(protocol), address
+                    return int(protocol), str(Path(address).resolve(strict=True))
                 raise self._unusable(f"It listens at {address}, outside the private folder that it was given.")
             case ["1", "5" | "6", _, _, "grpc", *_]:
                 raise self._unusable("It listens on TCP or with TLS, and berm speaks only over a private Unix socket.")
@@ -167,15 +167,11 @@ class Process:
         self._child.wait()
 
     def close(self) -> None:
-        with self._cleanup:
-            with suppress(Disconnected, Refused, TimeoutError):
-                if self._channel.busy:  # an interruption has abandoned some calls
+        with closing(self._channel), self._cleanup:
+            if self._channel.busy:  # an interruption has abandoned some calls
+                with suppress(Disconnected, Refused):
                     self._channel.call_blocking(STOP.path(self.protocol), b"", _EXIT_TIMEOUT)
-            try:
+            with suppress(Refused, subprocess.TimeoutExpired):
                 with suppress(Disconnected):
                     self._channel.call_blocking("/plugin.GRPCController/Shutdown", b"", _EXIT_TIMEOUT)
                 self._child.wait(_EXIT_TIMEOUT)
-            except (Refused, TimeoutError, subprocess.TimeoutExpired):
-                pass
-            finally:
-                self._channel.close()
