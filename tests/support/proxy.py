@@ -36,7 +36,7 @@ class Reply(NamedTuple):
 
 
 class Proxy(ThreadingHTTPServer):
-    """`tamper(request, forward)` gives the reply, or `DROP`. With `origin` and `tls`, it is that server's HTTPS front."""
+    """`tamper(request, forward)` gives the reply, or `DROP`. With `origin` and `tls`, it is an HTTPS front."""
 
     request_queue_size = 128
 
@@ -106,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply.body)
 
-    do_GET = do_POST = do_PUT = do_DELETE = relay
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def forward(self, request):
         target = urlsplit(request.url)

@@ -24,6 +24,7 @@ class Progress(Struct, frozen=True):
     slot: Slot
     id: str = ""  # empty if unknown or sensitive
     seconds: float = 0.0
+    situation: str = ""  # what it is waiting for, if the provider says; a change in that also brings a "running"
 
 
 class Provisioning(Struct, frozen=True):

@@ -1,8 +1,11 @@
 """Failed calls to an API."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
 
 from berm.diagnostics import BermError, error
+
+T = TypeVar("T")
 
 
 class CallError(BermError):
@@ -22,6 +25,16 @@ class Refusal(CallError):
         self.message = message
         self.kind = kind  # the API's own name for the error, if it has one
         self.missing = missing  # the service itself, not a proxy, says that there is no such object
+
+
+async def unless_missing(call: Awaitable[T]) -> T | None:
+    """The awaited result, or None if the service says that there is no such object."""
+    try:
+        return await call
+    except Refusal as problem:
+        if not problem.missing:
+            raise
+        return None
 
 
 def redact(text: str, secrets: Iterable[str | None]) -> str:

@@ -3,7 +3,7 @@
 Declarations deal in plain data: dicts, lists (for sets too), None, and `Unknown` while planning.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -24,6 +24,7 @@ UNREAD = 64  # no reply shows it
 SPARSE = 128  # false is left out of a create, as the API may not know the field
 NULLABLE = 256  # the API clears it with null, not with an empty value
 KEPT = 512  # it cannot change, so the user's spelling outlasts the API's
+OMITTED = 1024  # replies leave it out when it is empty
 
 DEFAULTED = OPTIONAL | COMPUTED  # unless it is set, the API chooses
 LOCAL = UNSENT | UNREAD
@@ -79,6 +80,14 @@ class Field(Struct, frozen=True):
 
 Fields = dict[str, Field]
 
+
+class _NoFields(dict[str, Field]):
+    def __bool__(self) -> bool:
+        return True
+
+
+NO_FIELDS: Fields = _NoFields()  # for a block that takes no arguments, but is a block all the same
+
 _PRIMITIVES: dict[str, Type] = {"string": STRING, "int": NUMBER, "float": NUMBER, "bool": BOOL}
 _COLLECTIONS: dict[str, Callable[[Type], Type]] = {"list": list_of, "set": set_of, "map": map_of}
 
@@ -99,6 +108,21 @@ string_set = _declarer("set", string())
 string_map = _declarer("map", string())
 block_list = _declarer("list")
 block_set = _declarer("set")
+
+
+def block(flags: int, fields: Fields, **options: Any) -> Field:
+    """A block that appears at most once, and is one object in the API."""
+    options = {"encode": lambda bodies: bodies[0], "decode": lambda body: [body], **options}
+    return block_list(flags, fields=fields, min_items=int(bool(flags & REQUIRED)), max_items=1, **options)
+
+
+def secrets_in(fields: Fields, values: Data) -> Iterator[Any]:
+    for name, field in fields.items():
+        if field.flags & SENSITIVE:
+            yield values.get(name)
+        elif field.fields and isinstance(values.get(name), list):
+            for each in values[name]:
+                yield from secrets_in(field.fields, each)
 
 
 def block_schema(fields: Fields, environment: Mapping[str, str]) -> BlockSchema:

@@ -8,15 +8,16 @@ import re
 import ssl
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
-from time import monotonic
+from time import monotonic, strftime
 from typing import Any
 
 import aiohttp
 import msgspec
 from yarl import URL
 
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError, Refusal, redact
 from berm.provider.transport import Transport
 from berm.version import __version__
 
@@ -61,6 +62,12 @@ class Response(msgspec.Struct, frozen=True):
         """The start of the body, without the markup of an error page."""
         page = self.body[:4000].decode(errors="replace")
         return " ".join(re.sub(r"<[^<>]*>", " ", page).split())[:500]
+
+    def hiding(self, secret: str) -> "Response":
+        """An error page may repeat the request's headers."""
+        if self.status < 300:
+            return self
+        return msgspec.structs.replace(self, body=redact(self.body.decode(errors="replace"), [secret]).encode())
 
     def refusal(self, message: str, request_id: str, kind: str = "", missing: bool = False) -> Refusal:
         lines = [f"{self.request} answered {self.status} {self.reason}{': ' if message else '.'}{message}"]
@@ -152,6 +159,9 @@ class HttpClient:
         _log.debug("%s", line)
         if self._transport.log:
             print(f"[DEBUG] {line}", file=sys.stderr)
+        if self._transport.log_file:
+            with suppress(OSError), self._transport.log_file.open("a", encoding="utf-8") as file:
+                print(strftime("%Y-%m-%dT%H:%M:%S%z"), line, file=file)  # a full disk must not lose a reply
 
 
 def _without_credentials(url: str) -> str:

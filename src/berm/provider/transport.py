@@ -3,10 +3,11 @@
 import ipaddress
 import ssl
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
 
 from msgspec import Struct
 
@@ -47,6 +48,7 @@ class Transport(Struct, frozen=True):
     proxies: Proxies = Proxies()
     retries: int = 0  # at least this many, if more than the default
     log: bool = False
+    log_file: Path | None = None  # gets a line for each request, whatever `log` says
 
     def tls(self) -> ssl.SSLContext:
         try:
@@ -68,6 +70,13 @@ class Transport(Struct, frozen=True):
                     detail = f"The certificate and its unencrypted key must match, and be in PEM format: {problem}."
                     raise failure("Invalid client certificate", detail) from None
         return context
+
+
+def url_of(root: str, path: Sequence[str], query: Sequence[tuple[str, Any]] = ()) -> str:
+    """No text in a segment or a parameter can change which object the URL names."""
+    segments = [each.replace(".", "%2E") if each in (".", "..") else quote(each, safe="") for each in path]
+    parameters = [(key, str(value).lower() if isinstance(value, bool) else value) for key, value in query]
+    return "/".join([root, *segments]) + (f"?{urlencode(parameters, quote_via=quote)}" if query else "")
 
 
 def read_pem(path_or_contents: str, directory: Path, argument: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
@@ -10,6 +11,9 @@ from berm.provider.errors import CallError, Refusal
 T = TypeVar("T")
 
 _GAPS = (0.25, 0.25, 0.5, 0.5, 0.5, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 4)
+
+# Takes a sentence on what the change in this task is waiting for, and shows it to the user.
+announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer", default=lambda situation: None)
 
 
 class Deadline:

@@ -7,7 +7,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from berm.provider.comparison import equal
-from berm.provider.fields import COMPUTED, KEPT, NULLABLE, SPARSE, UNREAD, UNSENT, WHOLE_BODY, Data, Field, Fields
+from berm.provider.fields import (
+    COMPUTED,
+    KEPT,
+    NULLABLE,
+    OMITTED,
+    SPARSE,
+    UNREAD,
+    UNSENT,
+    WHOLE_BODY,
+    Data,
+    Field,
+    Fields,
+)
 from berm.values import parse_number
 
 # What reading a value of the wrong shape raises.
@@ -35,6 +47,17 @@ def create_body(fields: Fields, values: Data) -> Data:
 
 def update_body(fields: Fields, values: Data, prior: Data, changed: Collection[str]) -> Data:
     return _body(fields, values, [name for name in fields if name in changed], prior)
+
+
+def merge_patch(old: Data, new: Data, shared: Collection[str] = ()) -> Data:
+    """The RFC 7386 patch between two bodies. Others may add keys to the maps named in `shared`, and those stay."""
+    patch: Data = {}
+    for key in old | new:
+        before, after = old.get(key), new.get(key, {} if key in shared else None)
+        if before != after:
+            nested = isinstance(before, dict) and isinstance(after, dict)
+            patch[key] = merge_patch(old[key], after or {}, shared) if nested else after
+    return patch
 
 
 def _body(fields: Fields, values: Data, names: list[str], prior: Data | None) -> Data:
@@ -76,7 +99,8 @@ def shown(name: str, field: Field, body: Data) -> Any:
     raw: Any = body
     if field.wire != WHOLE_BODY:
         for key in (field.wire or name).split("."):
-            raw = raw[key] if raw or raw is body else None
+            empty = (not raw and raw is not body) or (field.flags & OMITTED and key not in raw)
+            raw = None if empty else raw[key]
     if raw == "" and field.kind in ("int", "float", "bool") and not field.decode:
         raise ValueError("blank")
     if isinstance(raw, list) and None in raw:

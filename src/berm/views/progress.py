@@ -37,7 +37,8 @@ def describe(event: Progress, wording: Wording, running_id: str = "") -> str:
         return f"{verb}...{id_suffix(event)}"
     elapsed = duration(event.seconds)
     if event.stage == "running":
-        return f"Still {verb.lower()}... [{f'id={running_id}, ' if running_id else ''}{elapsed} elapsed]"
+        id = f"id={running_id}, " if running_id else ""
+        return f"Still {verb.lower()}... [{id}{elapsed} elapsed] {event.situation}".rstrip()
     if event.stage == "failed":
         return f"{noun} errored after {elapsed}"
     return f"{noun} complete after {elapsed}{id_suffix(event) if event.activity != 'delete' else ''}"

@@ -11,9 +11,9 @@ from typing import Any
 from msgspec import Struct
 
 from berm.provider.batching import Batcher, Memo
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import Data
-from berm.providers.openstack.service import Query, Service, Version, unless_missing
+from berm.providers.openstack.service import Query, Service, Version
 
 _VALUES_PER_URL = 100
 # Without a filter on IDs, a list is read only so far. Beyond that, asking for each object is cheaper for the cloud.

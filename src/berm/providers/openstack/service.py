@@ -3,15 +3,16 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from collections.abc import AsyncIterator, Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Struct
 
 from berm.provider.batching import Memo
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError
 from berm.provider.fields import Data
+from berm.provider.transport import url_of
 from berm.provider.wire import UNREADABLE
 from berm.providers.openstack.faults import refusal
 from berm.values import dump_json
@@ -19,7 +20,6 @@ from berm.values import dump_json
 if TYPE_CHECKING:
     from berm.providers.openstack.session import Session
 
-T = TypeVar("T")
 Version = tuple[int, int]
 Query = Sequence[tuple[str, Any]]
 
@@ -85,11 +85,7 @@ class Service:
         once: bool = False,
     ) -> Data:
         """A GET makes do without `version` on a cloud that is too old. A POST is always sent just `once`."""
-        url = "/".join([(await self.endpoint())[0], *map(_escape, path)])
-        if query:
-            url += "?" + urlencode(
-                [(key, str(v).lower() if isinstance(v, bool) else v) for key, v in query], quote_via=quote
-            )
+        url = url_of((await self.endpoint())[0], path, query)
         headers = {"Accept": "application/json"}
         if body is not None:
             headers["Content-Type"] = "application/json"
@@ -156,19 +152,5 @@ class Service:
             query = [*((k, v) for k, v in query if k not in paging), *paging.items()]
 
 
-async def unless_missing(call: Awaitable[T]) -> T | None:
-    """The awaited result, or None if the service says that there is no such object."""
-    try:
-        return await call
-    except Refusal as problem:
-        if not problem.missing:
-            raise
-        return None
-
-
 def _spell(version: Version) -> str:
     return f"{version[0]}.{version[1]}"
-
-
-def _escape(segment: str) -> str:
-    return segment.replace(".", "%2E") if segment in (".", "..") else quote(segment, safe="")

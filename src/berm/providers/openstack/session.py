@@ -4,9 +4,6 @@ import asyncio
 from time import time
 from typing import Any, ClassVar
 
-from msgspec import structs
-
-from berm.provider.errors import redact
 from berm.provider.http import HttpClient, Response
 from berm.providers.openstack.login import Token, log_in
 from berm.providers.openstack.settings import Access
@@ -63,7 +60,4 @@ class Session:
             if response.status != 401 or not self.access.renew or not remaining:
                 break
             token = await self._renew(token)
-        if response.status >= 300:  # an error page may repeat the request's headers
-            page = redact(response.body.decode(errors="replace"), [token.secret])
-            return structs.replace(response, body=page.encode())
-        return response
+        return response.hiding(token.secret)

@@ -1,12 +1,12 @@
 """Key pairs. They belong to a user, not to a project, and their ID is their name."""
 
 from berm.diagnostics import failure, warning
+from berm.provider.errors import unless_missing
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, REPLACE, REQUIRED, SENSITIVE, Data, string
 from berm.provider.resource import DataSource, Resource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import KEY_PAIRS
 from berm.providers.openstack.rest import REGION, VALUE_SPECS
-from berm.providers.openstack.service import unless_missing
 
 _FOR_OTHER_USERS = (2, 10)
 

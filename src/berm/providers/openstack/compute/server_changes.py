@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from berm.provider.errors import unless_missing
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_disks import root_volume
@@ -9,7 +10,6 @@ from berm.providers.openstack.compute.server_sources import chosen_flavor, chose
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import PORTS, SERVERS
 from berm.providers.openstack.rest import current
-from berm.providers.openstack.service import unless_missing
 
 POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
 

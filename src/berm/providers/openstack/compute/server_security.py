@@ -2,12 +2,12 @@
 
 import asyncio
 
+from berm.provider.errors import unless_missing
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.kinds import PORTS, SECURITY_GROUPS, SERVERS
 from berm.providers.openstack.rest import current, looks_like_id
-from berm.providers.openstack.service import unless_missing
 
 
 async def observe_groups(op: Op, server: Data) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from berm.diagnostics import Diagnostic, warning
 from berm.provider import checks
-from berm.provider.errors import CallError
+from berm.provider.errors import CallError, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -57,7 +57,7 @@ from berm.providers.openstack.rest import (
     scheduler_hints,
     wanted_tags,
 )
-from berm.providers.openstack.service import Version, unless_missing
+from berm.providers.openstack.service import Version
 
 # What Go providers store, and so what state must hold.
 _NO_IMAGE = "Attempt to boot from volume - no image supplied"

@@ -3,7 +3,7 @@
 from functools import partial
 
 from berm.diagnostics import failure
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, block_set, boolean, string
 from berm.provider.planning import Draft
 from berm.provider.resource import Resource
@@ -13,7 +13,6 @@ from berm.providers.openstack.compute.volumes import attached_servers, detach, u
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS, VOLUMES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, wait_for
-from berm.providers.openstack.service import unless_missing
 
 _TAG = (2, 49)
 _MULTIATTACH = (2, 60)

@@ -5,7 +5,7 @@ from functools import partial
 
 from berm.diagnostics import failure
 from berm.provider import checks
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -31,7 +31,6 @@ from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS, VOLUME_TYPES, VOLUMES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, RestResource, current, looks_like_id, scheduler_hints
-from berm.providers.openstack.service import unless_missing
 
 _ONLINE_RESIZE = (3, 42)
 _FROM_BACKUP = (3, 47)

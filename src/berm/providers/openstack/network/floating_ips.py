@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from berm.diagnostics import failure, warning
+from berm.provider.errors import unless_missing
 from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
 from berm.provider.planning import Draft
 from berm.provider.resource import only_one
@@ -18,7 +19,6 @@ from berm.providers.openstack.rest import (
     VALUE_SPECS,
     RestResource,
 )
-from berm.providers.openstack.service import unless_missing
 
 _FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
 
