@@ -52,6 +52,11 @@ def looks_like_id(text: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f-]{36}", text))
 
 
+def exact_image_name(name: str) -> str:
+    """Glance takes what comes before a colon for an operator."""
+    return f"eq:{name}" if ":" in name else name
+
+
 def wanted_tags(op: Op, present: list[str]) -> list[str]:
     return sorted(set(present).difference(op.prior.get("tags") or ()).union(op["tags"] or ()))
 

@@ -23,7 +23,7 @@ from berm.provider.fields import (
 from berm.provider.resource import DataSource, only_one
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import IMAGES
-from berm.providers.openstack.rest import REGION, id_of
+from berm.providers.openstack.rest import REGION, exact_image_name, id_of
 
 # Everything else in an image's body is a property.
 _CORE = {
@@ -37,11 +37,6 @@ _SORT_KEY = (
 )
 _PAGE = ("limit", 1000)
 _FILTER = OPTIONAL | REPLACE
-
-
-def _exactly(name: str) -> str:
-    """Glance takes what comes before a colon for an operator."""
-    return f"eq:{name}" if ":" in name else name
 
 
 def _properties(body: Data) -> dict[str, str]:
@@ -61,7 +56,7 @@ def _regex(pattern: str) -> Any:
 
 async def image_id(cloud: Cloud, name: str) -> str:
     return await id_of(
-        cloud, IMAGES, "image", name, await cloud[IMAGES].listed(("name", _exactly(name))), ("image_name",)
+        cloud, IMAGES, "image", name, await cloud[IMAGES].listed(("name", exact_image_name(name))), ("image_name",)
     )
 
 
@@ -70,7 +65,7 @@ class ImageSearch(DataSource[Cloud]):
     kind = IMAGES
     fields = {
         "region": REGION,
-        "name": string(_FILTER, conflicts_with=("name_regex",), encode=_exactly),
+        "name": string(_FILTER, conflicts_with=("name_regex",), encode=exact_image_name),
         "name_regex": string(
             _FILTER | LOCAL,
             conflicts_with=("name",),

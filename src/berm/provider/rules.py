@@ -1,0 +1,76 @@
+"""The rules that a type lists in its `review`. Any function of an `Item`, async or not, is a rule too."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from berm.diagnostics import BermError
+from berm.provider.errors import CallError, Refusal
+from berm.provider.review import Tie
+from berm.provider.survey import Item, Rule, UntoldError
+from berm.values import Path
+
+# Raises a `failure` if the value, given at this path, names nothing that can be used.
+LookUp = Callable[[Item[Any], Any, Path], Awaitable[object]]
+
+
+def loses(what: str) -> Rule:
+    """What goes with the object, as a clause that may hold its attributes: "The address {address} is released"."""
+
+    def rule(item: Item[Any]) -> None:
+        if item.deletes:
+            fate = "may be replaced" if item.subject.tentative else "is replaced" if item.replaces else "is destroyed"
+            shown = {name: item.show(name) for name in item.before if f"{{{name}}}" in what}
+            item.lose(f"{what.format_map(shown)}, because the resource {fate}.")
+
+    return rule
+
+
+def provides(kind: str, pattern: str = "id") -> Rule:
+    """The object is made before, and deleted after, those that need this kind of thing with the same value."""
+    return lambda item: item.subject.provides.extend(Tie(kind, key) for key in item.keys(pattern))
+
+
+def needs(kind: str, pattern: str) -> Rule:
+    return lambda item: item.subject.needs.extend(Tie(kind, key) for key in item.keys(pattern))
+
+
+def check(examine: Rule) -> Rule:
+    """Runs for an object that is created or updated, unless checks are off. It may raise a `failure`."""
+
+    async def run(item: Item[Any]) -> None:
+        with examining(item):
+            if pending := examine(item):
+                await pending
+
+    return lambda item: run(item) if item.writes and item.survey.checks else None
+
+
+def names(pattern: str, look_up: LookUp) -> Rule:
+    """The values at the pattern must name things that exist."""
+
+    async def examine(item: Item[Any], path: Path, value: Any) -> None:
+        with examining(item, path):
+            await look_up(item, value, path)
+
+    async def examine_all(item: Item[Any]) -> None:
+        if not item.subject.behind_foreign_change:
+            await asyncio.gather(*(examine(item, path, value) for path, value in item.given(pattern)))
+
+    return check(examine_all)
+
+
+@contextmanager
+def examining(item: Item[Any], path: Path = ()) -> Iterator[None]:
+    """A `failure` becomes a finding. A call that fails proves nothing."""
+    try:
+        yield
+    except UntoldError:
+        pass
+    except CallError as problem:
+        if not isinstance(problem, Refusal) or problem.status == 401:
+            item.survey.unanswered.append(problem.detail)
+    except BermError as problem:
+        for each in problem.diagnostics:
+            item.fail(each.summary, each.detail, each.path or path)
