@@ -1,12 +1,13 @@
 """The `Provider` protocol, carried out on declared resources and data sources."""
 
-from collections.abc import AsyncIterator, Collection, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic
 
 from berm.addresses import Mode
-from berm.diagnostics import Diagnostic, failure
+from berm.diagnostics import BermError, Diagnostic, failure, warning
 from berm.provider import wire
 from berm.provider.checks import check_block
 from berm.provider.comparison import without_unknowns
@@ -14,7 +15,10 @@ from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
+from berm.provider.quotas import Usage, check_quotas
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
+from berm.provider.review import Subject
+from berm.provider.survey import Item, Survey, UntoldError
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, dump_json, load_json, to_plain
 
@@ -46,6 +50,7 @@ class NativeProvider(Generic[Api]):
     types: ClassVar[dict[Mode, dict[str, str]]]
     # The HTTP client bounds the requests. Changes mostly wait, and the more wait together, the fewer polls they need.
     parallelism = 200
+    placement: ClassVar[tuple[str, ...]] = ()  # the arguments of a resource that `connect` goes by
 
     def __init__(self, defaults: Mapping[str, str]) -> None:
         """`defaults` holds the variables that stand in for resources' unset arguments."""
@@ -132,6 +137,37 @@ class NativeProvider(Generic[Api]):
             return PlanReply(prior, lenient=True, warnings=tuple(draft.warnings))
         planned = Instance(kind.value(draft.planned), prior.private if prior else b"")
         return PlanReply(planned, tuple(draft.replacing), lenient=True, warnings=tuple(draft.warnings))
+
+    async def review(self, own: Sequence[Subject], others: Sequence[Subject], *, checks: bool) -> None:
+        survey = Survey(own, others, self._reach, checks)
+        rules = [
+            (item, rule)
+            for item in survey.items
+            if item.subject.action != "no-op" and item.subject.type in self.types["managed"]
+            for rule in self._type("managed", item.subject.type).declaration.review
+        ]
+        pending = [rule(item) for item, rule in rules if item.own]
+        usages = [(item, rule) for item, rule in rules if checks and isinstance(rule, Usage)]
+        await asyncio.gather(check_quotas(usages), *filter(None, pending))
+        # Another provider block may be making the very account that this one logs in to.
+        if survey.unanswered and not any(item.creates and not item.own for item in survey.items):
+            first = next(item for item in survey.items if item.subject.action != "no-op")
+            first.subject.findings.append(warning("The plan was not checked in full", survey.unanswered[0]))
+
+    async def _reach(self, item: Item[Api]) -> Api:
+        if not item.own or any(isinstance(item.wanted.get(name), Unknown) for name in self.placement):
+            raise UntoldError
+        resource = self._type("managed", item.subject.type).declaration
+        values = without_unknowns(item.after) if item.creates else dict(item.before)
+        op: Operation[Api] = Operation(resource, "read", values, {} if item.creates else _notes(item.subject.prior))
+        op.prior = {} if item.creates else item.before
+        try:
+            await self.connect(resource, op)
+        except CallError:
+            raise
+        except BermError:
+            raise UntoldError from None  # such as a provider block that is not known yet
+        return op.api
 
     async def apply(self, request: ApplyRequest) -> Reply:
         kind, prior = self._type("managed", request.type), request.prior

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from berm.diagnostics import Diagnostic, failure
 from berm.provider import checks, wire
-from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, SENSITIVE, Data, Field, Fields, string
+from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, Data, Field, Fields, secrets_in, string
 from berm.provider.planning import Draft
+from berm.provider.survey import Rule
 from berm.provider.waiting import Deadline
 from berm.values import Path
 
@@ -51,7 +52,7 @@ class Operation(Generic[Api]):
         self.changed: set[str] = set()
         self.importing = False
         self.warnings: list[Diagnostic] = []
-        self.secrets = [values[name] for name, field in self.fields.items() if field.flags & SENSITIVE]
+        self.secrets = list(secrets_in(self.fields, values))
         self.journal: Callable[[Data], Awaitable[None]]  # only a change has one
         configured = (values.get("timeouts") or {}).get(action)
         self.deadline = Deadline(
@@ -98,6 +99,8 @@ class Operation(Generic[Api]):
 
 
 class Resource(Declaration, Generic[Api]):
+    review: ClassVar[tuple[Rule, ...]] = ()  # each runs on every object that a plan changes; see `rules` and `quotas`
+
     def amend(self, draft: Draft) -> None:
         """Adjusts a plan where the fields' declarations do not say enough."""
 

@@ -55,6 +55,7 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     """When `confined`, it reaches only the cloud that `environment` names, and reads that no sooner than it must."""
 
     config_fields = FIELDS
+    placement = ("region",)
     types: ClassVar[dict[Mode, dict[str, str]]] = {"managed": _in_full(_RESOURCES), "data": _in_full(_DATA_SOURCES)}
 
     def __init__(self, environment: Mapping[str, str], directory: Path, *, confined: bool = False) -> None:
