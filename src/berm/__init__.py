@@ -6,10 +6,23 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from berm.api.workspace import Workspace as Workspace
     from berm.diagnostics import BermError as BermError
+    from berm.diagnostics import Diagnostic as Diagnostic
+    from berm.engine.events import Event as Event
+    from berm.engine.events import Progress as Progress
+    from berm.engine.plan import Applied as Applied
+    from berm.engine.plan import Change as Change
+    from berm.engine.plan import Plan as Plan
     from berm.engine.plan import PlanOptions as PlanOptions
+    from berm.values.plain import to_plain as to_plain
 
 # Imported on first use, so that a command loads only what it needs.
-_HOMES = {"Workspace": "berm.api.workspace", "BermError": "berm.diagnostics", "PlanOptions": "berm.engine.plan"}
+_HOMES = {
+    "Workspace": "berm.api.workspace",
+    **dict.fromkeys(("BermError", "Diagnostic"), "berm.diagnostics"),
+    **dict.fromkeys(("Event", "Progress"), "berm.engine.events"),
+    **dict.fromkeys(("Applied", "Change", "Plan", "PlanOptions"), "berm.engine.plan"),
+    "to_plain": "berm.values.plain",
+}
 
 
 def __getattr__(name: str) -> object:

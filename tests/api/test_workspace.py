@@ -1,11 +1,17 @@
 """berm from Python."""
 
+import asyncio
 import os
+import re
+import shutil
+import threading
+from pathlib import Path
 
 import pytest
 
 from berm import BermError, PlanOptions, Workspace
 
+ROOT = Path(__file__).parents[2]
 STACK = """
 variable "names" { type = list(string) }
 resource "terraform_data" "a" {
@@ -49,3 +55,70 @@ def test_errors_carry_their_place(project):
     with pytest.raises(BermError) as raised:
         workspace.plan()
     assert [each.summary for each in raised.value.diagnostics] == [found.summary]
+
+
+def test_the_async_methods_tell_events_on_the_callers_loop(project):
+    threads = set()
+    workspace = Workspace(
+        project.write(STACK).directory,
+        variables={"names": ["x"]},
+        listener=lambda _: threads.add(threading.get_ident()),
+    )
+
+    async def main():
+        with pytest.raises(BermError, match="_async"):
+            workspace.plan()
+        assert (await workspace.apply_async(await workspace.plan_async())).added == 1
+        assert await workspace.outputs_async() == {"all": {"x": "X"}}
+        assert (await workspace.destroy_async()).destroyed == 1
+
+    asyncio.run(main())
+    assert threads == {threading.get_ident()}
+
+
+def test_cancelling_an_apply_starts_nothing_new_and_saves(project):
+    project.write("""
+        resource "terraform_data" "held" {
+          provisioner "local-exec" { command = "echo ready; while ! test -e go; do sleep 0.02; done" }
+        }
+        resource "terraform_data" "last" { input = terraform_data.held.id }
+    """)
+
+    async def main():
+        ready = asyncio.Event()
+        workspace = Workspace(project.directory, listener=lambda event: event.stage == "output" and ready.set())
+        task = asyncio.create_task(workspace.apply_async())
+        await ready.wait()
+        task.cancel()
+        await asyncio.sleep(0.01)
+        (project.directory / "go").touch()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+    assert list(project.instances()) == ["terraform_data.held"]
+
+
+@pytest.mark.parametrize("round", range(2))
+def test_the_fixture_gives_each_test_one_new_cloud(berm_sandbox, project, tmp_path, round):
+    project.write('resource "openstack_networking_network_v2" "a" { name = "only" }')
+    project.write(
+        'data "openstack_networking_network_v2" "a" { name = "only" }\n'
+        'output "id" { value = data.openstack_networking_network_v2.a.id }',
+        "reader/main.tf",
+    )
+    assert berm_sandbox.workspace(project.directory).apply().added == 1
+    assert not berm_sandbox.workspace(project.directory).plan().has_changes
+    reader = berm_sandbox.workspace(project.directory / "reader")
+    assert reader.apply().destroyed == 0 and reader.outputs()["id"]
+    assert sorted(path.name for path in project.directory.iterdir()) == ["main.tf", "reader"]
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch, berm_sandbox, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*"))
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
+        exec(code, names)
+    names["test_every_server_has_an_address"](berm_sandbox)
+    assert "create module.server[2].openstack_compute_instance_v2.this" in capsys.readouterr().out

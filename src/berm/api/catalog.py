@@ -4,14 +4,12 @@ from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, Mode, ProviderSource
 from berm.diagnostics import Diagnostic, failure
 from berm.provider import Provider
 from berm.provider.provisioner import Output, Provisioner
-from berm.state.layout import SANDBOX_FOLDER
 from berm.values import Object
 
 if TYPE_CHECKING:
@@ -53,8 +51,8 @@ def _is_native(source: ProviderSource, environment: Mapping[str, str]) -> bool:
 class SandboxEnvironment(Mapping[str, str]):
     """The sandbox's login. It starts the sandbox when first read, so a run that needs no cloud does not wait."""
 
-    def __init__(self, directory: Path, cleanup: ExitStack) -> None:
-        self._directory = directory
+    def __init__(self, workspace: "Workspace", cleanup: ExitStack) -> None:
+        self._workspace = workspace
         self._cleanup = cleanup
 
     @cached_property
@@ -62,7 +60,8 @@ class SandboxEnvironment(Mapping[str, str]):
         from berm.sandbox import Sandbox, SandboxError
 
         try:
-            return self._cleanup.enter_context(Sandbox(self._directory / SANDBOX_FOLDER / "cloud")).environment()
+            cloud = self._workspace.sandbox_cloud
+            return (cloud or self._cleanup.enter_context(Sandbox(self._workspace.sandbox_dir / "cloud"))).environment()
         except SandboxError as problem:
             raise failure("The sandbox cannot start", str(problem)) from None
 
@@ -98,7 +97,7 @@ class Catalog:
     def __init__(self, workspace: "Workspace", cleanup: ExitStack) -> None:
         self._workspace = workspace
         self._cleanup = cleanup
-        self._sandbox = SandboxEnvironment(workspace.directory, cleanup) if workspace.sandbox else None
+        self._sandbox = SandboxEnvironment(workspace, cleanup) if workspace.sandbox else None
         self._plugins: Plugins | None = None
 
     def provider(self, source: ProviderSource) -> Provider:

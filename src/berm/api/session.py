@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -32,6 +32,9 @@ T = TypeVar("T")
 
 class Session:
     def __init__(self, workspace: "Workspace", operation: str, cleanup: ExitStack) -> None:
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise failure("An event loop is running", "This method would block it. Await the one that ends in _async.")
         self.workspace = workspace
         self._operation = operation
         self._cleanup = cleanup

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from berm.api.backend import effective_settings, written_settings
 from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
@@ -23,8 +23,10 @@ from berm.values import Value, from_plain, to_plain
 
 if TYPE_CHECKING:
     from berm.api.session import Session
+    from berm.sandbox import Sandbox
 
 StrPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 class Workspace:
@@ -39,6 +41,8 @@ class Workspace:
         environment: Mapping[str, str] | None = None,
         sandbox: bool = False,
         sandbox_allow: Collection[str] = (),
+        sandbox_dir: StrPath = SANDBOX_FOLDER,
+        sandbox_cloud: "Sandbox | None" = None,
         listener: Listener | None = None,
         ask: Callable[[Variable], str] | None = None,
         lock: bool = True,
@@ -57,23 +61,32 @@ class Workspace:
             self.environment = {name: value for name, value in self.environment.items() if not name.startswith("OS_")}
         self.sandbox = sandbox
         self.sandbox_allow = sandbox_allow
+        self.sandbox_dir = self.directory / sandbox_dir
+        self.sandbox_cloud = sandbox_cloud  # one that is running, in place of the one in `sandbox_dir`
+        self.sessions: list[Session] = []  # those that are open
         self.parallelism = parallelism
         self.data_dir = self.environment.get("TF_DATA_DIR") or ".terraform"
         self._variables = variables
         self._variable_arguments = variable_arguments
-        self._listener = listener
+        self.listener = listener
         self._ask = ask
         self._answers: dict[str, Input] = {}
         self._lock = lock
         self._lock_timeout = lock_timeout
         self._state, self.state_out, self._backup = state, state_out, backup
         self._dated_backups = dated_backups
-        if sandbox_allow and not sandbox:
+        if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
             raise failure(
                 "Invalid option for the sandbox", f"The sandbox keeps its state in {SANDBOX_FOLDER}, and nowhere else."
             )
+
+    def init(self, **options: Any) -> list[Diagnostic]:
+        """Installs modules and plugins, and sets up the backend, with the options of `prepare`. Returns warnings."""
+        from berm.api.preparation import prepare
+
+        return prepare(self, **options).warnings
 
     def validate(self) -> list[Diagnostic]:
         """Returns errors and warnings alike."""
@@ -91,19 +104,39 @@ class Workspace:
 
     def apply(self, plan: Plan | None = None) -> Applied:
         """Plans first if given no plan. On failure, all that was made is saved before `BermError` is raised."""
+        return self._apply(plan, PlanOptions())
+
+    def destroy(self) -> Applied:
+        return self._apply(None, PlanOptions(mode="destroy"))
+
+    def _apply(self, plan: Plan | None, options: PlanOptions) -> Applied:
         with self.session("OperationTypeApply") as session:
             if plan is None:
-                plan = session.plan(PlanOptions())
+                plan = session.plan(options)
                 raise_errors(plan.diagnostics)
             result = session.apply(plan)
         raise_errors(result.diagnostics)
         return result
 
-    def destroy(self) -> Applied:
-        return self.apply(self.plan(PlanOptions(mode="destroy")))
-
     def outputs(self) -> dict[str, Any]:
         return {name: to_plain(output.value) for name, output in self.state().outputs.items()}
+
+    async def plan_async(self, options: PlanOptions | None = None) -> Plan:
+        return await self._in_thread(lambda workspace: workspace.plan(options))
+
+    async def apply_async(self, plan: Plan | None = None) -> Applied:
+        return await self._in_thread(lambda workspace: workspace.apply(plan))
+
+    async def destroy_async(self) -> Applied:
+        return await self._in_thread(Workspace.destroy)
+
+    async def outputs_async(self) -> dict[str, Any]:
+        return await self._in_thread(Workspace.outputs)
+
+    async def _in_thread(self, work: Callable[["Workspace"], T]) -> T:
+        from berm.api.threaded import in_thread
+
+        return await in_thread(self, work)
 
     def state(self) -> State:
         """Takes no lock."""
@@ -115,12 +148,15 @@ class Workspace:
         from berm.api.session import Session
 
         with ExitStack() as cleanup:
-            yield Session(self, operation, cleanup)
+            session = Session(self, operation, cleanup)
+            self.sessions.append(session)
+            cleanup.callback(self.sessions.remove, session)
+            yield session
 
     def tell(self, event: Event) -> None:
-        if self._listener:
+        if self.listener:
             with suppress(OSError):  # a closed pipe or terminal is no reason to abandon an apply
-                self._listener(event)
+                self.listener(event)
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
@@ -161,7 +197,7 @@ class Workspace:
 
     @property
     def selection_file(self) -> Path:
-        return self.directory / (SANDBOX_FOLDER if self.sandbox else self.data_dir) / "environment"
+        return (self.sandbox_dir if self.sandbox else self.directory / self.data_dir) / "environment"
 
     @property
     def name(self) -> str:
@@ -178,7 +214,7 @@ class Workspace:
 
     def layout(self, module: Module, variables: Mapping[str, Value] | None = None) -> Layout:
         if self.sandbox:
-            return Layout(self.directory / SANDBOX_FOLDER)
+            return Layout(self.sandbox_dir)
         written = written_settings(module, self.early(module, variables))
         return Layout(
             self.directory, **effective_settings(module, written, self.directory, self.directory / self.data_dir)
@@ -237,7 +273,7 @@ class Workspace:
             for note in store.open(operation, lock=self._lock, timeout=self._lock_timeout, waiting=waiting):
                 self.tell(note)
             if self.sandbox:
-                (self.directory / SANDBOX_FOLDER / ".gitignore").write_text("*\n")
+                (self.sandbox_dir / ".gitignore").write_text("*\n")
             yield store
         finally:
             store.close()

@@ -13,7 +13,6 @@ from berm.api.workspace import Workspace
 from berm.diagnostics import BermError, Diagnostic, failure
 from berm.state.document import format_state, parse_state
 from berm.state.files import replace_file, reporting
-from berm.state.layout import SANDBOX_FOLDER
 from berm.state.local import LocalState
 from berm.state.model import Slot, State
 
@@ -39,7 +38,7 @@ def outputs_document(state: State) -> str:
 
 
 def _home(workspace: Workspace) -> Path:
-    return workspace.directory / SANDBOX_FOLDER if workspace.sandbox else workspace.directory
+    return workspace.sandbox_dir if workspace.sandbox else workspace.directory
 
 
 class Ledger:
