@@ -1,0 +1,148 @@
+"""Each type on the lab: create, empty plan, update, drift, import with an empty plan, and destroy.
+
+A case is a configuration in types/member/ or types/admin/, run as that user. It is applied with `var.edited` false and
+then true. `var.prefix` is a unique name, and `var.files` is the folder types/files/. Its outputs say what to check:
+
+expected      By API path, part of the body that the cloud must show. Checked after every apply.
+data_sources  By address, some of the attributes that a data source must have.
+replaced      The addresses that the edit replaces. It may update anything else, but not delete it.
+drift         By address, requests that change the object behind berm's back: {method, path, body, headers, text}.
+              The next plan must change those addresses, and its apply must restore `expected`.
+import_ids    By address, the import ID where that is not `id`, or null for what cannot be imported.
+unimported    By address, the arguments that no API shows, and that a plan after an import therefore changes.
+destroyed     By API path, what a destroy leaves behind. Every other path of `expected` must be gone.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from berm.providers.openstack import OpenStackProvider
+from tests.support.clouds import PROVIDER, Client, differences, eventually, stack_variables, unique_name
+
+HERE = Path(__file__).parent
+CASES = sorted(HERE.glob("types/*/*.tf"))
+
+
+class Case:
+    def __init__(self, project, client):
+        self.project = project
+        self.client = client
+
+    def output(self, name):
+        return self.project.state()["outputs"].get(name, {}).get("value", {})
+
+    def ids(self):
+        instances = self.project.instances().items()
+        return {address: each["attributes"]["id"] for address, each in instances if not address.startswith("data.")}
+
+    def assert_cloud_shows(self, bodies):
+        assert [each for path, body in bodies.items() for each in differences(body, self.show(path), path)] == []
+
+    def show(self, path):
+        """A reply that is not JSON appears as its text and its headers, with their names in lower case."""
+        reply = self.client.request("GET", path)
+        assert reply.ok, f"{path}: {reply.status_code} {reply.text}"
+        if reply.content and "json" in reply.headers.get("Content-Type", "") and isinstance(reply.json(), dict):
+            return self.client.get(path)
+        return {"text": reply.text, "headers": {name.lower(): value for name, value in reply.headers.items()}}
+
+    def apply(self):
+        """Gives the actions that it took."""
+        actions = self.project.actions()
+        self.project.run("apply", "test.plan")
+        self.assert_cloud_shows(self.output("expected"))
+        self.project.assert_no_changes()
+        return actions
+
+    def create(self):
+        self.apply()
+        for address, attributes in self.output("data_sources").items():
+            assert differences(attributes, self.project.attributes(address), address) == []
+
+    def edit(self):
+        self.project.write("edited = true", "edit.auto.tfvars")
+        actions = self.apply()
+        assert {address for address, action in actions.items() if "delete" in action} == set(self.output("replaced"))
+
+    def drift(self):
+        drift = self.output("drift")
+        for request in (request for requests in drift.values() for request in requests):
+            options = {"headers": request.get("headers") or {}, "data": request.get("text")}
+
+            def send(request=request, options=options):
+                reply = self.client.request(request["method"], request["path"], request.get("body"), **options)
+                assert reply.ok or reply.status_code == 409, f"{request}: {reply.status_code} {reply.text}"
+                return reply.ok  # a conflict passes once the object has taken the change before
+
+            eventually(send)
+        assert set(drift) - set(self.apply()) == set()
+
+    def import_everything(self):
+        ids = self.ids() | self.output("import_ids")
+        unimported, state = self.output("unimported"), self.project.state_path.read_text()
+        blocks = [f"import {{\nto = {address}\nid = {json.dumps(id)}\n}}\n" for address, id in ids.items() if id]
+        kept = {address.partition("[")[0] for address, id in ids.items() if not id}
+        resources = [each for each in self.project.state()["resources"] if f"{each['type']}.{each['name']}" in kept]
+        self.project.write("".join(blocks), "imports.tf")
+        self.project.state_path.write_text(json.dumps(json.loads(state) | {"resources": resources}))
+        try:
+            changes = self.project.plan_json()["resource_changes"]
+        finally:
+            self.project.state_path.write_text(state)
+            self.project.write("", "imports.tf")
+        assert {
+            each["address"]: sorted(path[0] for path in change.get("replace_paths", ()))
+            or sorted(name for name, value in change["after"].items() if change["before"][name] != value)
+            for each in changes
+            if (change := each["change"])["actions"] != ["no-op"] and each["mode"] == "managed"
+        } == {address: sorted(names) for address, names in unimported.items()}
+
+    def destroy(self):
+        paths, left = self.output("expected"), self.output("destroyed")
+        self.project.destroy()
+        assert self.project.state()["resources"] == []
+        self.assert_cloud_shows(left)
+        assert [path for path in paths if path not in left and self.client.exists(path)] == []
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_life_cycle(path, lab, project):
+    client = Client(lab["admin" if path.parent.name == "admin" else "demo"])
+    project.environment |= client.environment
+    variables = stack_variables(unique_name()) | {"files": str(HERE / "types/files"), "edited": False}
+    project.write(PROVIDER + "".join(f'variable "{name}" {{}}\n' for name in variables), "setup.tf")
+    project.write(json.dumps(variables), "terraform.tfvars.json")
+    project.write(path.read_text())
+    case = Case(project, client)
+    try:
+        case.create()
+        case.edit()
+        case.drift()
+        case.import_everything()
+        case.destroy()
+    finally:
+        if project.state_path.exists() and project.state()["resources"]:
+            project.destroy(code=None)
+
+
+def test_every_type_has_a_case():
+    """Retired types, and those in stacks/, have tests of their own, which also run on the sandbox."""
+    cases = "".join(path.read_text() for path in CASES)
+    others = "".join(path.read_text() for path in HERE.glob("stacks/*.tf"))
+    searched = (HERE / "test_data_sources.py").read_text()
+
+    def addresses(output):
+        return "".join(re.findall(rf'^output "{output}" {{.*?^}}', cases, re.DOTALL | re.MULTILINE))
+
+    drifted, checked, types = addresses("drift"), addresses("data_sources"), OpenStackProvider.types
+    current = [name for name, place in types["managed"].items() if ".retired" not in place]
+    missing = [name for name in current if f'"{name}.' not in drifted and f'resource "{name}"' not in others]
+    missing += [
+        f"data.{name}"
+        for name in types["data"]
+        if f'"data.{name}.' not in checked and name.removeprefix("openstack_") not in searched
+    ]
+    assert missing == []
