@@ -137,12 +137,11 @@ def test_every_type_has_a_case():
     def addresses(output):
         return "".join(re.findall(rf'^output "{output}" {{.*?^}}', cases, re.DOTALL | re.MULTILINE))
 
-    drifted, checked, types = addresses("drift"), addresses("data_sources"), OpenStackProvider.types
-    current = [name for name, place in types["managed"].items() if ".retired" not in place]
-    missing = [name for name in current if f'"{name}.' not in drifted and f'resource "{name}"' not in others]
-    missing += [
-        f"data.{name}"
-        for name in types["data"]
-        if f'"data.{name}.' not in checked and name.removeprefix("openstack_") not in searched
-    ]
-    assert missing == []
+    def current(mode):
+        return [name for name, place in OpenStackProvider.types[mode].items() if ".retired" not in place]
+
+    drifted, checked = addresses("drift"), addresses("data_sources")
+    undrifted = [name for name in current("managed") if f'"{name}.' not in drifted]
+    assert [name for name in undrifted if f'resource "{name}"' not in others] == []
+    unchecked = [name.removeprefix("openstack_") for name in current("data") if f'"data.{name}.' not in checked]
+    assert [name for name in unchecked if name not in searched] == []
