@@ -17,6 +17,7 @@ FLAGS = {
 }
 SECTIONS = {"managed": "resources", "data": "data_sources"}
 TYPES = [(mode, name) for mode, names in OpenStackProvider.types.items() for name in names]
+TYPES = [(mode, name) for mode, name in TYPES if not resolve_name(OpenStackProvider.types[mode][name]).successor]
 COMPARED = {*FLAGS, "type", "elem", "attributes", "default", "env", "min_items", "max_items"}
 COMPARED |= {"conflicts_with", "required_with"}
 
@@ -30,7 +31,7 @@ def ours(field):
     facts = {name: True for name, flag in FLAGS.items() if field.flags & flag} | {
         "type": field.kind,
         "elem": field.element and ours(field.element)["type"],
-        "attributes": {name: ours(inner) for name, inner in field.fields.items()},
+        "attributes": {name: ours(inner) for name, inner in field.fields.items() if not inner.retired},
         "env": list(field.env),
         "min_items": field.min_items,
         "max_items": field.max_items,
@@ -54,6 +55,7 @@ def theirs(attribute):
 
 
 def assert_same(fields, attributes):
+    fields = {name: field for name, field in fields.items() if not field.retired}
     assert {name: ours(field) for name, field in fields.items()} == {
         name: theirs(attribute) for name, attribute in attributes.items()
     }

@@ -40,7 +40,7 @@ def needs_plugin(
         return False
     from berm.providers.openstack import OpenStackProvider
 
-    return any(type not in OpenStackProvider.types.get(mode, ()) for mode, type in used_types)
+    return not all(OpenStackProvider.knows(mode, type) for mode, type in used_types)
 
 
 def _is_native(source: ProviderSource, environment: Mapping[str, str]) -> bool:

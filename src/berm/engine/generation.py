@@ -65,11 +65,14 @@ def _body(schema: BlockSchema, value: Keyed, path: Path, dropped: Collection[Pat
     for name, attribute in sorted(schema.attributes.items()):
         given = value[name]
         empty = isinstance(given, Null) or (isinstance(given, (str, Keyed, Sequence)) and not given)
-        unwanted = not attribute.optional or empty or (*path, name) in dropped or (name == "id" and not path)
+        unwanted = not attribute.optional or attribute.deprecated or empty
+        unwanted = unwanted or (*path, name) in dropped or (name == "id" and not path)
         if attribute.required or not unwanted:
             lines.append(f"{name} = {'null # sensitive' if attribute.sensitive else format_expression(given)}\n")
     for name, nested in sorted(schema.blocks.items()):
-        for key, element in _elements(nested.nesting, value[name]) if (*path, name) not in dropped else ():
+        if (*path, name) in dropped or (nested.block.deprecated and not nested.min_items):
+            continue
+        for key, element in _elements(nested.nesting, value[name]):
             label = f" {quote_hcl(key)}" if isinstance(key, str) else ""
             inner = (*path, name) if key is None else (*path, name, key)
             if isinstance(element, Keyed):

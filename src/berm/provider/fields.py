@@ -6,7 +6,7 @@ Declarations deal in plain data: dicts, lists (for sets too), None, and `Unknown
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from berm.schema import AttributeSchema, BlockSchema, Nested
 from berm.values import BOOL, NUMBER, STRING, Object, Type, from_stored, list_of, map_of, set_of
@@ -40,7 +40,8 @@ class Field(Struct, frozen=True):
     fields: "Fields" = {}  # for blocks
     default: Any = None
     env: tuple[str, ...] = ()  # variables that stand in for an unset argument
-    formerly: str = ""  # its name in older state
+    formerly: str = ""  # its name in older providers. A `retired` field of that name is another spelling of this one.
+    retired: str = ""  # for one that newer providers dropped: a sentence on what to use instead
 
     min_items: int = 0
     max_items: int = 0
@@ -131,7 +132,8 @@ def block_schema(fields: Fields, environment: Mapping[str, str]) -> BlockSchema:
         if field.is_block:
             nesting: Any = field.kind
             fewest = field.min_items if field.flags & REQUIRED else 0
-            blocks[name] = Nested(nesting, block_schema(field.fields, environment), fewest, field.max_items)
+            inner = structs.replace(block_schema(field.fields, environment), deprecated=bool(field.retired))
+            blocks[name] = Nested(nesting, inner, fewest, field.max_items)
             continue
         required = bool(field.flags & REQUIRED) and not field.from_environment(environment)
         attributes[name] = AttributeSchema(
@@ -140,6 +142,7 @@ def block_schema(fields: Fields, environment: Mapping[str, str]) -> BlockSchema:
             optional=field.configurable and not required,
             computed=bool(field.flags & COMPUTED),
             sensitive=bool(field.flags & SENSITIVE),
+            deprecated=bool(field.retired),
         )
     return BlockSchema(attributes, blocks)
 

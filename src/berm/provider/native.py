@@ -17,6 +17,7 @@ from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
+from berm.provider.retirement import Spellings, check_retired
 from berm.provider.review import Subject
 from berm.provider.survey import Item, Survey, UntoldError
 from berm.schema import BlockSchema, Schema
@@ -30,10 +31,14 @@ class _Type:
     def __init__(self, declaration: Declaration, environment: Mapping[str, str]) -> None:
         self.declaration: Any = declaration
         self.fields = declaration.all_fields
+        self.spellings = Spellings(self.fields)
         self.schema = Schema(block_schema(self.fields, environment), once_plain=declaration.once_plain)
 
     def value(self, data: Data) -> Object:
-        return to_object(self.fields, self.schema.block, data)
+        return to_object(self.fields, self.schema.block, self.spellings.mirrored(data))
+
+    def arguments(self, config: Object) -> Data:
+        return self.spellings.modern(to_plain(config))
 
     def instance(self, values: Data, notes: Data, private: bytes) -> Instance:
         return Instance(self.value(values), dump_json({**_private_object(private), _NOTES_KEY: notes}))
@@ -48,6 +53,8 @@ class NativeProvider(Generic[Api]):
     config_fields: ClassVar[Fields]
     # Each type's class as "module:Class", so that only the types in use are imported.
     types: ClassVar[dict[Mode, dict[str, str]]]
+    # The types that can no longer work, each with what to tell the user.
+    gone: ClassVar[dict[Mode, dict[str, str]]] = {}
     # The HTTP client bounds the requests. Changes mostly wait, and the more wait together, the fewer polls they need.
     parallelism = 200
     placement: ClassVar[tuple[str, ...]] = ()  # the arguments of a resource that `connect` goes by
@@ -64,8 +71,14 @@ class NativeProvider(Generic[Api]):
     async def witness(self, resource: Any, op: Operation[Api], exists: bool) -> None:
         """Follows each read. Raises if a missing object may only be out of these credentials' sight."""
 
+    @classmethod
+    def knows(cls, mode: Mode, type: str) -> bool:
+        return type in cls.types.get(mode, ()) or type in cls.gone.get(mode, ())
+
     def _type(self, mode: Mode, name: str) -> _Type:
         if (mode, name) not in self._loaded:
+            if detail := self.gone.get(mode, {}).get(name):
+                raise failure(f"{name} no longer exists", detail)
             self._loaded[mode, name] = _Type(resolve_name(self.types[mode][name])(), self._defaults)
         return self._loaded[mode, name]
 
@@ -76,14 +89,19 @@ class NativeProvider(Generic[Api]):
         return self.types.get(mode, {}).keys()
 
     async def schema(self, mode: Mode, type: str) -> Schema | None:
-        return self._type(mode, type).schema if type in self.types.get(mode, {}) else None
+        return self._type(mode, type).schema if self.knows(mode, type) else None
 
     async def validate_config(self, config: Object) -> list[Diagnostic]:
-        return list(check_block(self.config_fields, to_plain(config)))
+        data = to_plain(config)
+        return [*check_retired(self.config_fields, data), *check_block(self.config_fields, data)]
 
     async def validate(self, mode: Mode, type: str, config: Object) -> list[Diagnostic]:
-        kind, data = self._type(mode, type), to_plain(config)
-        return list(check_block(kind.fields, data)) or list(kind.declaration.validate(data))
+        kind = self._type(mode, type)
+        found, data = list(check_retired(kind.fields, to_plain(config))), kind.arguments(config)
+        if successor := kind.declaration.successor:
+            detail = f"{type} is retired, though berm still runs it. Its successor is {successor}."
+            found.append(warning(f"Deprecated {'resource' if mode == 'managed' else 'data source'}", detail))
+        return found + (list(check_block(kind.fields, data)) or list(kind.declaration.validate(data)))
 
     async def upgrade(self, type: str, version: int, stored: dict[str, Any]) -> Object:
         kind = self._type("managed", type)
@@ -129,11 +147,12 @@ class NativeProvider(Generic[Api]):
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior
         before = to_plain(prior.value) if prior else None
-        draft = Draft(kind.fields, before, to_plain(request.config), _notes(prior), self._defaults)
+        draft = Draft(kind.fields, before, kind.arguments(request.config), _notes(prior), self._defaults)
         draft.accept_implied(draft.notes.get("implied", {}))
         kind.declaration.amend(draft)
         # As in the Go SDK, new timeouts alone are no change.
-        if prior and not any(draft.changes(name) for name in kind.declaration.fields):
+        own = (name for name in kind.declaration.fields if not kind.spellings.is_former(name))
+        if prior and not any(map(draft.changes, own)):
             return PlanReply(prior, lenient=True, warnings=tuple(draft.warnings))
         planned = Instance(kind.value(draft.planned), prior.private if prior else b"")
         return PlanReply(planned, tuple(draft.replacing), lenient=True, warnings=tuple(draft.warnings))
@@ -177,7 +196,7 @@ class NativeProvider(Generic[Api]):
         assert start
         planned = to_plain(start.value)
         op: Operation[Api] = Operation(resource, action, without_unknowns(planned), _notes(prior))
-        op.config = to_plain(request.config) if request.config else {}
+        op.config = kind.arguments(request.config) if request.config else {}
         if prior:
             op.prior = to_plain(prior.value)
             op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}

@@ -22,6 +22,7 @@ class Declaration:
     noun: ClassVar[str]  # what messages call one, such as "security group"
     fields: ClassVar[Fields]
     timeouts: ClassVar[dict[str, int]] = {}  # the arguments of its `timeouts` block, with their defaults in seconds
+    successor: ClassVar[str] = ""  # for a type that newer providers dropped: the type to use instead
     once_plain: ClassVar[tuple[str, ...]] = ()  # sensitive attributes that older Go providers do not call so
 
     @cached_property

@@ -12,6 +12,7 @@ from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, Reply
 from berm.provider.resource import Operation, Resource
+from berm.providers.openstack import retired
 from berm.providers.openstack.ownership import Ownership
 from berm.providers.openstack.settings import FIELDS, Settings, resolve
 from berm.values import Object, to_plain
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from berm.providers.openstack.session import Session
 
 _RESOURCES = {
+    **retired.RESOURCES,
     "blockstorage_volume_v3": "compute.volumes:Volume",
     "compute_instance_v2": "compute.servers:Server",
     "compute_keypair_v2": "compute.keypairs:KeyPair",
@@ -37,6 +39,7 @@ _RESOURCES = {
     "networking_subnet_v2": "network.subnets:Subnet",
 }
 _DATA_SOURCES = {
+    **retired.DATA_SOURCES,
     "compute_flavor_v2": "compute.flavors:FlavorSearch",
     "compute_keypair_v2": "compute.keypairs:KeyPairSearch",
     "images_image_v2": "compute.images:ImageSearch",
@@ -55,6 +58,7 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     """When `confined`, it reaches only the cloud that `environment` names, and reads that no sooner than it must."""
 
     config_fields = FIELDS
+    gone = retired.GONE
     placement = ("region",)
     types: ClassVar[dict[Mode, dict[str, str]]] = {"managed": _in_full(_RESOURCES), "data": _in_full(_DATA_SOURCES)}
 

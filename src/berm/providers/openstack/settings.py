@@ -54,6 +54,7 @@ FIELDS: Fields = {
     "disable_no_cache_header": boolean(default=False),
     "enable_logging": boolean(default=False),
     "swauth": boolean(env=("OS_SWAUTH",), default=False, check=_not_swauth),
+    "use_octavia": boolean(retired="Remove it: Octavia is the only load balancer service that OpenStack still has."),
 }
 _BY_WIRE_NAME = {field.wire or name: field for name, field in FIELDS.items()}
 

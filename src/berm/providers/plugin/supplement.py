@@ -30,7 +30,7 @@ class Supplemented(NativeProvider[Any]):
         return asyncio.Lock()
 
     def _lacks(self, type: str, mode: Mode = "managed") -> bool:
-        return type not in self.types.get(mode, ())
+        return not self.knows(mode, type)
 
     async def _ready(self) -> Provider:
         async with self._configuring:
@@ -53,6 +53,9 @@ class Supplemented(NativeProvider[Any]):
         """The plugin's version may have other arguments than ours."""
         schema = await self._plugin.config_schema()
         given = {name: value for name, value in block.items() if not isinstance(value, Null)}
+        for name in given.keys() - schema.attributes.keys():
+            if self.config_fields[name].retired:
+                del given[name]
         if extra := sorted(given.keys() - schema.attributes.keys()):
             detail = f"The installed plugin has no {', '.join(extra)} in its provider block. Select a later version."
             raise failure("Unsupported argument", detail)

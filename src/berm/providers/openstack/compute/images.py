@@ -89,6 +89,8 @@ class ImageSearch(DataSource[Cloud]):
                 f"{_SORT_KEY}(,{_SORT_KEY})*", 'keys with directions, such as "name:asc,created_at:desc"'
             ),
         ),
+        "sort_key": string(_FILTER | LOCAL, retired='Use "sort" instead.'),
+        "sort_direction": string(_FILTER | LOCAL, check=checks.one_of("asc", "desc"), retired='Use "sort" instead.'),
         "most_recent": boolean(_FILTER | LOCAL, default=False),
         **dict.fromkeys(("checksum", "created_at", "updated_at", "file", "schema"), string(COMPUTED)),
         "metadata": string_map(COMPUTED),
@@ -99,6 +101,8 @@ class ImageSearch(DataSource[Cloud]):
     }
 
     async def read(self, op: Op) -> None:
+        if op["sort_key"] or op["sort_direction"]:
+            op["sort"] = f"{op['sort_key'] or 'name'}:{op['sort_direction'] or 'asc'}"
         query = [*op.create_body().items(), *(("tag", tag) for tag in op["tags"] or ()), ("status", "active"), _PAGE]
         wanted = {key: value for key, value in (op["properties"] or {}).items() if value is not None}
         found = [each for each in await op.api[IMAGES].search(query) if wanted.items() <= _properties(each).items()]

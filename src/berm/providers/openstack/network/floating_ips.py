@@ -23,11 +23,20 @@ from berm.providers.openstack.rest import (
 _FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
 
 
-async def _once_routed(op: Op, call: Callable[[], Awaitable[Data]]) -> Data:
+async def once_routed(op: Op, call: Callable[[], Awaitable[Data]]) -> Data:
     """Configurations seldom say that the router interface must come first."""
     return await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
         call, lambda refusal: refusal.kind == "ExternalGatewayForFloatingIPNotFound"
     )
+
+
+async def floating_ip_at(op: Op) -> Data:
+    """The one that an association names."""
+    found = await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"])
+    if not found:
+        detail = f'This project has no floating IP with the address "{op["floating_ip"]}".'
+        raise failure("No such floating IP", detail, path=("floating_ip",))
+    return only_one(found, "floating IP")
 
 
 async def _associate(op: Op, id: str, changes: Data) -> Data:
@@ -35,7 +44,7 @@ async def _associate(op: Op, id: str, changes: Data) -> Data:
         changes = (
             changes | {"port_id": op["port_id"]} | ({"fixed_ip_address": op["fixed_ip"]} if op["fixed_ip"] else {})
         )
-    return await _once_routed(op, lambda: op.api[FLOATING_IPS].update(id, changes))
+    return await once_routed(op, lambda: op.api[FLOATING_IPS].update(id, changes))
 
 
 class FloatingIp(NeutronResource):
@@ -68,7 +77,7 @@ class FloatingIp(NeutronResource):
 
         async def allocate(subnet: str | None) -> Data:
             wanted = body | ({"subnet_id": subnet} if subnet else {})
-            made = await _once_routed(op, lambda: op.api[FLOATING_IPS].create(wanted))
+            made = await once_routed(op, lambda: op.api[FLOATING_IPS].create(wanted))
             op.values["subnet_id"] = subnet
             return made
 
@@ -102,11 +111,7 @@ class FloatingIpAssociation(RestResource):
     }
 
     async def create(self, op: Op) -> None:
-        found = await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"])
-        if not found:
-            detail = f'This project has no floating IP with the address "{op["floating_ip"]}".'
-            raise failure("No such floating IP", detail, path=("floating_ip",))
-        body = await _associate(op, only_one(found, "floating IP")["id"], op.create_body())
+        body = await _associate(op, (await floating_ip_at(op))["id"], op.create_body())
         await self.created(op, body)
         await self.observe(op, body)
 

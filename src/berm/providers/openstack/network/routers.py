@@ -52,6 +52,7 @@ class Router(NeutronResource):
         "distributed": boolean(DEFAULTED | REPLACE),
         "availability_zone_hints": string_list(DEFAULTED | REPLACE),
         "external_network_id": string(DEFAULTED, wire=f"{_GATEWAY}.network_id", formerly="external_gateway"),
+        "external_gateway": string(DEFAULTED | LOCAL, retired='Use "external_network_id" instead.'),
         "enable_snat": boolean(
             DEFAULTED, wire=f"{_GATEWAY}.enable_snat", required_with=_NEEDS_GATEWAY, follows=_NEEDS_GATEWAY
         ),

@@ -31,7 +31,7 @@ _REMOTES = ("remote_group_id", "remote_ip_prefix", "remote_address_group_id")
 _FIXED = REPLACE | KEPT
 
 
-def _check_protocol(protocol: str) -> str | None:
+def check_protocol(protocol: str) -> str | None:
     if protocol in _PROTOCOLS or (re.fullmatch("[0-9]{1,3}", protocol) and int(protocol) < 256):
         return None
     return f"must be a number from 0 to 255 or one of {', '.join(_PROTOCOLS[1:])}."
@@ -75,7 +75,7 @@ class SecurityGroupRule(NeutronResource):
         "description": string(OPTIONAL | REPLACE),
         "direction": string(REQUIRED | REPLACE, check=checks.one_of("ingress", "egress")),
         "ethertype": string(REQUIRED | REPLACE, check=checks.one_of("IPv4", "IPv6")),
-        "protocol": string(OPTIONAL | _FIXED, check=_check_protocol),
+        "protocol": string(OPTIONAL | _FIXED, check=check_protocol),
         "port_range_min": _port("port_range_max"),
         "port_range_max": _port("port_range_min"),
         "remote_group_id": _remote("remote_group_id"),

@@ -8,6 +8,7 @@ from berm.provider import checks
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
+    LOCAL,
     NULLABLE,
     OPTIONAL,
     REPLACE,
@@ -32,6 +33,7 @@ from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS, address_form
 
 _IPV6_MODE = string(DEFAULTED | REPLACE, check=checks.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
 _ADDRESS = string(REQUIRED, canonical=address_form)
+_POOL = {"start": _ADDRESS, "end": _ADDRESS}
 
 
 def _check_cidr(cidr: str) -> str | None:
@@ -68,8 +70,16 @@ class Subnet(NeutronResource):
         "ip_version": integer(OPTIONAL | REPLACE, default=4, check=checks.one_of(4, 6)),
         "ipv6_address_mode": _IPV6_MODE,
         "ipv6_ra_mode": _IPV6_MODE,
-        "allocation_pool": block_set(
-            DEFAULTED, wire="allocation_pools", formerly="allocation_pools", fields={"start": _ADDRESS, "end": _ADDRESS}
+        "allocation_pool": block_set(DEFAULTED, wire="allocation_pools", formerly="allocation_pools", fields=_POOL),
+        "allocation_pools": block_list(DEFAULTED | LOCAL, fields=_POOL, retired='Use "allocation_pool" instead.'),
+        # Not read back: routes that a subnet route resource adds are no drift.
+        "host_routes": block_list(
+            OPTIONAL | UNREAD,
+            fields={
+                "destination_cidr": string(REQUIRED, wire="destination"),
+                "next_hop": string(REQUIRED, wire="nexthop"),
+            },
+            retired="Use an openstack_networking_subnet_route_v2 for each route instead.",
         ),
         "gateway_ip": string(
             DEFAULTED, conflicts_with=("no_gateway",), follows=("no_gateway",), canonical=address_form
@@ -119,6 +129,9 @@ class SubnetSearch(NeutronSearch):
         "ip_version": integer(DEFAULTED, check=checks.one_of(4, 6)),
         "ipv6_address_mode": _IPV6_MODE,
         "ipv6_ra_mode": _IPV6_MODE,
+        "dhcp_disabled": boolean(
+            OPTIONAL | LOCAL, conflicts_with=("dhcp_enabled",), retired='Use "dhcp_enabled" instead.'
+        ),
         "dhcp_enabled": boolean(OPTIONAL | UNREAD, wire="enable_dhcp"),
         "dns_publish_fixed_ip": boolean(OPTIONAL | UNSENT),
         "enable_dhcp": boolean(COMPUTED),
@@ -127,3 +140,6 @@ class SubnetSearch(NeutronSearch):
         "allocation_pools": block_list(COMPUTED, fields={"start": string(COMPUTED), "end": string(COMPUTED)}),
         "host_routes": ROUTES,
     }
+
+    async def narrow(self, op: Op, found: list[Data]) -> list[Data]:
+        return [each for each in found if not (op["dhcp_disabled"] and each.get("enable_dhcp"))]

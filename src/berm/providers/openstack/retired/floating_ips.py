@@ -1,0 +1,114 @@
+"""Nova's floating IPs. Nova only passed these calls on to Neutron, so the IDs are Neutron's."""
+
+from berm.diagnostics import failure
+from berm.provider.errors import CallError, unless_missing
+from berm.provider.fields import COMPUTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, boolean, string
+from berm.provider.resource import Resource
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, SERVERS
+from berm.providers.openstack.network.base import NeutronResource, network_id
+from berm.providers.openstack.network.floating_ips import floating_ip_at, once_routed
+from berm.providers.openstack.rest import REGION, current, looks_like_id
+
+
+async def _server_behind(op: Op, floating_ip: Data) -> str:
+    if not floating_ip.get("port_id"):
+        return ""
+    port = floating_ip.get("port_details") or await op.api[PORTS].get(floating_ip["port_id"]) or {}
+    return str(port.get("device_id") or "")
+
+
+class ComputeFloatingIp(NeutronResource):
+    noun = "floating IP"
+    kind = FLOATING_IPS
+    successor = "openstack_networking_floatingip_v2"
+    fields = {
+        "region": REGION,
+        "pool": string(REQUIRED | REPLACE | LOCAL, env=("OS_POOL_NAME",)),
+        "address": string(COMPUTED, wire="floating_ip_address"),
+        "fixed_ip": string(COMPUTED, wire="fixed_ip_address"),
+        "instance_id": string(COMPUTED | UNREAD),
+    }
+
+    async def post(self, op: Op) -> Data:
+        pool = op["pool"] if looks_like_id(op["pool"]) else await network_id(op.api, op["pool"], ("pool",))
+        return await op.api[FLOATING_IPS].create({"floating_network_id": pool})
+
+    async def observe(self, op: Op, body: Data) -> None:
+        op.absorb(body)
+        op["instance_id"] = await _server_behind(op, body)
+        # An address never changes networks, so a network's new name is no reason to give the address up.
+        if not op["pool"]:
+            op["pool"] = (await op.api[NETWORKS].get(body["floating_network_id"]) or {}).get("name")
+
+
+class ServerAssociation(Resource[Cloud]):
+    """Its ID is ADDRESS/SERVER_ID/FIXED_IP, where the last part may be empty."""
+
+    noun = "floating IP association"
+    kind = SERVERS
+    successor = "openstack_networking_floatingip_associate_v2"
+    timeouts = {"create": 600}
+    fields = {
+        "region": REGION,
+        "floating_ip": string(REQUIRED | REPLACE),
+        "instance_id": string(REQUIRED | REPLACE),
+        "fixed_ip": string(OPTIONAL | REPLACE),
+        "wait_until_associated": boolean(),
+    }
+
+    def identify(self, id: str) -> Data:
+        address, server, fixed, *rest = [*id.split("/"), "", ""]
+        if not (address and server) or any(rest):
+            raise failure("Invalid import ID", "It must be ADDRESS/SERVER_ID or ADDRESS/SERVER_ID/FIXED_IP.")
+        return {"id": f"{address}/{server}/{fixed}", "floating_ip": address, "instance_id": server, "fixed_ip": fixed}
+
+    async def create(self, op: Op) -> None:
+        floating_ip = await floating_ip_at(op)
+        target = await _target(op)
+        await once_routed(op, lambda: op.api[FLOATING_IPS].update(floating_ip["id"], target))
+        op["fixed_ip"] = op["fixed_ip"] or ""
+        op["id"] = f"{op['floating_ip']}/{op['instance_id']}/{op['fixed_ip']}"
+        await op.record()
+        if op["wait_until_associated"]:
+            waiting = f"Nova does not show {op['floating_ip']} on the server {op['instance_id']} yet."
+            await op.deadline.until(
+                lambda: current(op, SERVERS, op["instance_id"]),
+                lambda server: None if op["floating_ip"] in _addresses(server) else waiting,
+            )
+
+    async def read(self, op: Op) -> bool:
+        return await _associated(op) is not None
+
+    async def delete(self, op: Op) -> None:
+        if floating_ip := await _associated(op):
+            await unless_missing(op.api[FLOATING_IPS].update(floating_ip["id"], {"port_id": None}))
+
+
+async def _associated(op: Op) -> Data | None:
+    """The floating IP, unless it has moved elsewhere. Neutron knows that at once, and Nova only later."""
+    for found in await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"]):
+        same_address = not op["fixed_ip"] or op["fixed_ip"] == found.get("fixed_ip_address")
+        if same_address and await _server_behind(op, found) == op["instance_id"]:
+            return found
+    return None
+
+
+def _addresses(server: Data) -> list[str]:
+    return [each.get("addr") for network in (server.get("addresses") or {}).values() for each in network]
+
+
+async def _target(op: Op) -> Data:
+    """Unless an address is given, it is the first IPv4 one that Nova shows."""
+    server = await current(op, SERVERS, op["instance_id"])
+    ports = {
+        each["ip_address"]: port["id"]
+        for port in await op.api[PORTS].having("device_id", server["id"])
+        for each in port.get("fixed_ips") or ()
+        if ":" not in each["ip_address"]
+    }
+    address = op["fixed_ip"] or next((each for each in (*_addresses(server), *ports) if each in ports), None)
+    if address not in ports:
+        lack = f"does not have the address {address}. It has {', '.join(ports)}" if ports else "has no IPv4 address"
+        raise CallError(f'The server "{server.get("name")}" ({server["id"]}) {lack}.')
+    return {"port_id": ports[address], "fixed_ip_address": address}
