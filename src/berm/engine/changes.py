@@ -10,7 +10,7 @@ from berm.engine.blueprint import creating_first
 from berm.engine.conditions import as_warnings
 from berm.engine.events import Activity
 from berm.engine.nodes import ProvisionerBodies, ResourceNode
-from berm.engine.objects import Known, remember, stored_marks
+from berm.engine.objects import Known, is_pending, remember, stored_marks
 from berm.engine.plan import Applied, Change
 from berm.engine.progress import Tracked
 from berm.engine.provisioning import names_for_key, provision
@@ -123,20 +123,26 @@ class ChangeMaker:
         unfinished = prior.stored if prior else structs.replace(template, tainted=True)
         unfinished_marks = arguments.marks + stored_marks(unfinished)
 
-        def store(known: Known, end: Slot | None = None) -> None:
-            edits: Edits = {slot: known.stored}
-            if prior is None and slot not in self._deposed:
-                # The old object steps aside in the same entry, so a create that makes nothing leaves it in place.
-                self._deposed[slot] = Slot(slot.address, os.urandom(4).hex())
-                if old := ledger.state.objects.get(slot):
-                    edits[self._deposed[slot]] = old
-            ledger.edit(edits, end=end)
+        old = None if prior else ledger.state.objects.get(slot)
+        aside = slot
+        if old:
+            aside = self._deposed[slot] = Slot(slot.address, os.urandom(4).hex())
 
-        async def record(instance: Instance) -> None:
-            store(remember(instance, schema, unfinished_marks, unfinished))
+        def store(known: Known, end: Slot | None = None) -> None:
+            # The old object steps aside only for one that exists, and in the same entry. Till then the new one waits.
+            if is_pending(known.stored):
+                ledger.edit({aside: known.stored})
+            else:
+                ledger.edit({aside: old, slot: known.stored}, end=end)
+
+        async def record(instance: Instance | None) -> None:
+            if instance:
+                store(remember(instance, schema, unfinished_marks, unfinished))
+            else:
+                ledger.edit({aside: None})
             await ledger.sync()
 
-        await ledger.begin(activity, slot)
+        await ledger.begin("recoverable create" if proposal.recoverable and not prior else activity, slot)
         with Tracked(self._walk.runtime.listener, activity, slot, unfinished.id) as tracked:
             request = ApplyRequest(
                 site.node.resource.type, prior.instance if prior else None, proposal.planned, proposal.config, record
@@ -179,7 +185,8 @@ class ChangeMaker:
         prior = self._prior(change, slot)
         _, provider = walk.provider_instance(node, prior.stored.provider.key)
 
-        async def record(instance: Instance) -> None:
+        async def record(instance: Instance | None) -> None:
+            assert instance
             ledger.edit({slot: remember(instance, node.schema, stored_marks(prior.stored), prior.stored).stored})
             await ledger.sync()
 

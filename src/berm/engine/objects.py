@@ -6,6 +6,7 @@ from berm.diagnostics import failure
 from berm.engine.plan import DecodedState, Schemas
 from berm.engine.runtime import ProviderPool
 from berm.provider import Instance, Provider
+from berm.provider.notes import is_unfinished
 from berm.provider.protocol import FlatUpgrader
 from berm.schema import Schema, sensitive_paths, without_write_only
 from berm.state.model import Slot, State, StoredObject
@@ -42,6 +43,11 @@ class Known(Struct, frozen=True):
 def with_marks(value: Object, marks: MarkedPaths, schema: Schema) -> Value:
     marks = marks + sensitive_paths(schema.block, value)
     return mark_paths(value, marks) if marks else value
+
+
+def is_pending(stored: StoredObject) -> bool:
+    """Whether this only stands for a create that was sent, and that may or may not have made something."""
+    return not stored.attributes.get("id") and is_unfinished(stored.private)
 
 
 def stored_marks(stored: StoredObject) -> MarkedPaths:

@@ -1,17 +1,20 @@
 """Brings the objects in the state up to date, as the starting point of a plan."""
 
 from collections import defaultdict
+from functools import partial
 
 from msgspec import structs
 
 from berm.addresses import InstanceAddress, ProviderAddress
 from berm.diagnostics import failure
 from berm.engine.nodes import ResourceNode
-from berm.engine.objects import Known, recall, remember, stored_marks
+from berm.engine.objects import Known, is_pending, recall, remember, stored_marks
 from berm.engine.plan import Change
 from berm.engine.progress import Tracked
 from berm.engine.walk import Walk, Warn
 from berm.provider import Provider, Reply
+from berm.provider.batching import Memo
+from berm.provider.notes import is_unfinished
 from berm.provider.protocol import Mover, MoveRequest
 from berm.state.model import Slot, State
 from berm.values import Null, identical
@@ -28,11 +31,34 @@ class Refresher:
         self._origins = origins
         self._read = read
         self._known: dict[Slot, Known | None] = {}
+        # Create-first replacements whose reply never came. They wait beside the objects that they were to replace.
+        self._successors = {
+            slot.address: slot for slot, stored in state.objects.items() if slot.deposed and is_pending(stored)
+        }
+        self._successions: Memo[Slot, None] = Memo()
 
     async def current(
         self, node: ResourceNode, slot: Slot, address: ProviderAddress, provider: Provider
     ) -> Known | None:
         """The object as the cloud has it now. Each is read once."""
+        if (
+            self._successors
+            and (successor := self._successors.get(slot.address))
+            and slot.deposed in ("", successor.deposed)
+        ):
+            await self._successions.get(successor, partial(self._succeed, node, successor, address, provider))
+        return await self._refresh(node, slot, address, provider)
+
+    async def _succeed(self, node: ResourceNode, successor: Slot, address: ProviderAddress, provider: Provider) -> None:
+        slot = Slot(successor.address)
+        old = await self._refresh(node, slot, address, provider)
+        if new := await self._refresh(node, successor, address, provider):
+            self.keep(slot, new)
+            self.keep(successor, old)
+
+    async def _refresh(
+        self, node: ResourceNode, slot: Slot, address: ProviderAddress, provider: Provider
+    ) -> Known | None:
         if slot in self._known or slot not in self.state.objects:
             return self._known.get(slot)
         with self._walk.calling(None, node.range, slot) as warn:
@@ -42,7 +68,8 @@ class Refresher:
             else:
                 before = await recall(slot, self.state.objects[slot], node.schema, provider)
             instance = before.instance
-            if self._read:
+            unfinished = is_unfinished(instance.private)
+            if self._read or unfinished:
                 with Tracked(self._walk.runtime.listener, "refresh", slot, before.stored.id):
                     reply = await provider.read(node.resource.type, instance)
                     warn(reply.warnings)
@@ -52,6 +79,10 @@ class Refresher:
                     return None
                 instance = reply.instance
         template = structs.replace(before.stored, provider=address)
+        if unfinished:
+            # A create that was only cut off is finished, unless its provisioners would then never run.
+            provisioned = any(each.declaration.when == "create" for each in node.provisioners)
+            template = structs.replace(template, tainted=provisioned or not is_unfinished(instance.private))
         known = remember(instance, node.schema, stored_marks(before.stored), template)
         self._note_drift(slot, address, before, known)
         self.keep(slot, known)
@@ -91,6 +122,8 @@ class Refresher:
         self.state.edit({slot: known.stored if known else None})
 
     def _note_drift(self, slot: Slot, provider: ProviderAddress, before: Known, after: Known | None) -> None:
+        if is_pending(before.stored):
+            return
         origin = self._origins.get(slot.address)
         unchanged = after is not None and identical(before.instance.value, after.instance.value)
         if not slot.deposed and (origin or not unchanged):

@@ -51,6 +51,7 @@ class Proposal(Struct):
     replace_paths: tuple[Path, ...]
     lenient: bool
     in_place: Object | None = None  # for a replacement, what an update would have led to
+    recoverable: bool = False
 
 
 def evaluate_arguments(node: ResourceNode, context: Context) -> Arguments:
@@ -156,7 +157,7 @@ class Site:
             if reply.lenient and not self.block.ignore_all_changes:  # the old SDK may have put a default back
                 planned = self._ignoring(before, planned)
             paths = tuple([path for path in reply.requires_replace if differs(before.value, planned, path)])
-            action = "no-op" if identical(before.value, planned) else "update"
+            action = "no-op" if identical(before.value, planned) and not reply.work_left else "update"
             if paths or replace:
                 action, config, in_place = "delete-create", arguments.config, planned
                 reply = await self._ask(None, config)
@@ -164,7 +165,7 @@ class Site:
         planned = without_write_only(self.node.schema.block, planned)
         after = with_marks(planned, arguments.marks, self.node.schema)
         instance = structs.replace(reply.planned, value=planned)
-        return Proposal(action, config, instance, after, paths, reply.lenient, in_place)
+        return Proposal(action, config, instance, after, paths, reply.lenient, in_place, reply.recoverable)
 
     def _ignoring(self, prior: Instance | None, value: Object) -> Object:
         block = self.block

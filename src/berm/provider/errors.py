@@ -11,8 +11,9 @@ T = TypeVar("T")
 class CallError(BermError):
     """A request or a wait that failed. The provider gives it a summary that says what it was for."""
 
-    def __init__(self, detail: str) -> None:
+    def __init__(self, detail: str, *, uncertain: bool = False) -> None:
         super().__init__(error("A request failed", detail))
+        self.uncertain = uncertain  # a request that must not be repeated may have taken effect
         self.detail = detail
 
 

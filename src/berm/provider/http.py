@@ -35,10 +35,7 @@ _REPLY_SECONDS = 300
 # Shorter than servers keep an idle connection: one that closes under a create leaves its outcome unknown.
 _IDLE_SECONDS = 1.5
 _SERVER_ERRORS = (500, 502, 503, 504)
-_UNCERTAIN = (
-    "The request may have taken effect all the same, so berm did not repeat it. "
-    "If it made an object, import or delete that before you apply again."
-)
+_UNCERTAIN = "The request may have taken effect all the same."
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -77,7 +74,9 @@ class Response(msgspec.Struct, frozen=True):
             lines.append(_UNCERTAIN)
         if request_id:
             lines.append(f"Request ID: {request_id}")
-        return Refusal("\n\n".join(lines), self.status, message, kind, missing)
+        refusal = Refusal("\n\n".join(lines), self.status, message, kind, missing)
+        refusal.uncertain = self.uncertain
+        return refusal
 
 
 class HttpClient:
@@ -90,6 +89,7 @@ class HttpClient:
             headers={"User-Agent": USER_AGENT},
             cookie_jar=aiohttp.DummyCookieJar(),
         )
+        self._session._retry_connection = False  # aiohttp would repeat any PUT, even one that makes an object
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -118,7 +118,7 @@ class HttpClient:
                     via = f" through the proxy {_without_credentials(proxy)}" if proxy else ""
                     tries = f"{attempt + 1} attempt{'s' * bool(attempt)} in {monotonic() - started:.1f} seconds"
                     doubt = f"\n\n{_UNCERTAIN}" if sent and not repeatable else ""
-                    raise CallError(f"{request}{via} failed ({tries}): {cause}{doubt}") from None
+                    raise CallError(f"{request}{via} failed ({tries}): {cause}{doubt}", uncertain=bool(doubt)) from None
             else:
                 self._log(f"{request}: {response.status} {response.reason} ({monotonic() - started:.3f} s)")
                 throttled = response.status == 429 and attempt < max(retries, _RETRIES_WHEN_THROTTLED)
@@ -152,7 +152,7 @@ class HttpClient:
                 ssl=self._tls if url.startswith("https:") else True,
             ) as reply,
         ):
-            uncertain = reply.status >= 500 and not repeatable
+            uncertain = reply.status >= 500 and reply.status != 501 and not repeatable
             return Response(request, reply.status, reply.reason or "", reply.headers, await reply.read(), uncertain)
 
     def _log(self, line: str) -> None:

@@ -1,30 +1,31 @@
 """The `Provider` protocol, carried out on declared resources and data sources."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic
+
+from msgspec import structs
 
 from berm.addresses import Mode
 from berm.diagnostics import BermError, Diagnostic, failure, warning
 from berm.provider import wire
 from berm.provider.checks import check_block
-from berm.provider.comparison import without_unknowns
+from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
+from berm.provider.notes import UNFINISHED, notes_of, with_notes
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
+from berm.provider.recovery import Recoverable, has_work_left
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
 from berm.provider.retirement import Spellings, check_retired
 from berm.provider.review import Subject
 from berm.provider.survey import Item, Survey, UntoldError
 from berm.schema import BlockSchema, Schema
-from berm.values import Object, Unknown, dump_json, load_json, to_plain
-
-# The Go SDK keeps a JSON object in `private`, and tolerates this key in it.
-_NOTES_KEY = "berm"
+from berm.values import Object, Unknown, to_plain
 
 
 class _Type:
@@ -41,7 +42,7 @@ class _Type:
         return self.spellings.modern(to_plain(config))
 
     def instance(self, values: Data, notes: Data, private: bytes) -> Instance:
-        return Instance(self.value(values), dump_json({**_private_object(private), _NOTES_KEY: notes}))
+        return Instance(self.value(values), with_notes(private, notes))
 
     def reply(self, op: Operation[Any], private: bytes, exists: bool) -> Reply:
         return Reply(self.instance(op.values, op.notes, private) if exists else None, tuple(op.warnings))
@@ -123,15 +124,20 @@ class NativeProvider(Generic[Api]):
     async def read(self, type: str, current: Instance) -> Reply:
         kind = self._type("managed", type)
         resource: Resource[Api] = kind.declaration
-        op: Operation[Api] = Operation(resource, "read", to_plain(current.value), _notes(current))
+        op: Operation[Api] = Operation(resource, "read", to_plain(current.value), notes_of(current))
         op.prior = to_plain(current.value)
         op.importing = op.notes.pop("importing", False)
         async with self._connected(resource, op):
             exists = True
-            # An import has no prior values to fall back on.
-            with nullcontext() if op.importing else wire.leniently():
-                exists = await resource.read(op)
+            if UNFINISHED in op.notes and isinstance(resource, Recoverable):
+                exists = await resource.resolve(op)
+            else:
+                # An import has no prior values to fall back on.
+                with nullcontext() if op.importing else wire.leniently():
+                    exists = await resource.read(op)
             await self.witness(resource, op, exists)
+            if exists and isinstance(resource, Recoverable):
+                await resource.notice_twins(op)
         return kind.reply(op, current.private, exists)
 
     async def read_data(self, type: str, config: Object) -> Reply:
@@ -147,15 +153,26 @@ class NativeProvider(Generic[Api]):
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior
         before = to_plain(prior.value) if prior else None
-        draft = Draft(kind.fields, before, kind.arguments(request.config), _notes(prior), self._defaults)
+        draft = Draft(kind.fields, before, kind.arguments(request.config), notes_of(prior), self._defaults)
         draft.accept_implied(draft.notes.get("implied", {}))
         kind.declaration.amend(draft)
+        work_left = has_work_left(draft.notes)
         # As in the Go SDK, new timeouts alone are no change.
         own = (name for name in kind.declaration.fields if not kind.spellings.is_former(name))
-        if prior and not any(map(draft.changes, own)):
+        if prior and not work_left and not any(map(draft.changes, own)):
             return PlanReply(prior, lenient=True, warnings=tuple(draft.warnings))
-        planned = Instance(kind.value(draft.planned), prior.private if prior else b"")
-        return PlanReply(planned, tuple(draft.replacing), lenient=True, warnings=tuple(draft.warnings))
+        values = draft.planned
+        if UNFINISHED in draft.notes:  # all that its create left to the API is still to be learnt
+            fresh = Draft(kind.fields, None, draft.config, {}, self._defaults).planned
+            values = values | {name: value for name, value in fresh.items() if name != "id" and not is_known(value)}
+        return PlanReply(
+            Instance(kind.value(values), prior.private if prior else b""),
+            tuple(draft.replacing),
+            lenient=True,
+            warnings=tuple(draft.warnings),
+            work_left=work_left,
+            recoverable=isinstance(kind.declaration, Recoverable) and kind.declaration.proof is not None,
+        )
 
     async def review(self, own: Sequence[Subject], others: Sequence[Subject], *, checks: bool) -> None:
         survey = Survey(own, others, self._reach, checks)
@@ -178,7 +195,7 @@ class NativeProvider(Generic[Api]):
             raise UntoldError
         resource = self._type("managed", item.subject.type).declaration
         values = without_unknowns(item.after) if item.creates else dict(item.before)
-        op: Operation[Api] = Operation(resource, "read", values, {} if item.creates else _notes(item.subject.prior))
+        op: Operation[Api] = Operation(resource, "read", values, {} if item.creates else notes_of(item.subject.prior))
         op.prior = {} if item.creates else item.before
         try:
             await self.connect(resource, op)
@@ -194,17 +211,46 @@ class NativeProvider(Generic[Api]):
         action: Action = "delete" if request.planned is None else "update" if prior else "create"
         start = request.planned or prior
         assert start
+        if prior and action == "update" and UNFINISHED in notes_of(prior):
+            return await self._resume(request, prior)
         planned = to_plain(start.value)
-        op: Operation[Api] = Operation(resource, action, without_unknowns(planned), _notes(prior))
+        op: Operation[Api] = Operation(resource, action, without_unknowns(planned), notes_of(prior))
         op.config = kind.arguments(request.config) if request.config else {}
         if prior:
             op.prior = to_plain(prior.value)
             op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}
-        op.journal = lambda values: request.record(kind.instance(values, op.notes, start.private))
-        async with self._connected(resource, op):
-            await getattr(resource, action)(op)
+        return await self._change(request, op, start.private, getattr(resource, action))
+
+    async def _change(
+        self,
+        request: ApplyRequest,
+        op: Operation[Api],
+        private: bytes,
+        act: Callable[[Operation[Api]], Awaitable[None]],
+    ) -> Reply:
+        kind = self._type("managed", request.type)
+        op.journal = lambda values: request.record(None if values is None else kind.instance(values, op.notes, private))
+        async with self._connected(kind.declaration, op):
+            if isinstance(kind.declaration, Recoverable):
+                await kind.declaration.discard_twins(op)
+            await act(op)
         wire.fill_blocks(kind.fields, op.values)
-        return kind.reply(op, start.private, exists=action != "delete")
+        return kind.reply(op, private, exists=op.action != "delete")
+
+    async def _resume(self, request: ApplyRequest, prior: Instance) -> Reply:
+        """Finishes the create as it was planned, and then makes whatever change the configuration has had since."""
+        resource: Recoverable[Api] = self._type("managed", request.type).declaration
+        assert request.config
+        op: Operation[Api] = Operation(resource, "create", to_plain(prior.value), notes_of(prior))
+        op.config = self._type("managed", request.type).arguments(request.config)
+        reply = await self._change(request, op, prior.private, resource.resume)
+        assert reply.instance
+        rest = await self.plan(PlanRequest(request.type, reply.instance, request.config, request.config))
+        if rest.planned is reply.instance or rest.requires_replace:
+            return reply
+        await request.record(reply.instance)
+        updated = await self.apply(structs.replace(request, prior=reply.instance, planned=rest.planned))
+        return Reply(updated.instance, reply.warnings + updated.warnings)
 
     @asynccontextmanager
     async def _connected(self, declaration: Declaration, op: Operation[Api]) -> AsyncIterator[None]:
@@ -213,15 +259,3 @@ class NativeProvider(Generic[Api]):
             yield
         except CallError as problem:
             raise failure(f"Cannot {op.action} the {declaration.noun}", redact(problem.detail, op.secrets)) from None
-
-
-def _private_object(private: bytes) -> Data:
-    try:
-        document = load_json(private)
-    except ValueError:
-        return {}
-    return document if isinstance(document, dict) else {}
-
-
-def _notes(instance: Instance | None) -> Data:
-    return _private_object(instance.private).get(_NOTES_KEY, {}) if instance else {}

@@ -41,6 +41,8 @@ class PlanReply(Struct, frozen=True):
     # Old-SDK semantics: the plan may differ from the configuration, and the result from the plan.
     lenient: bool = False
     warnings: tuple[Diagnostic, ...] = ()
+    work_left: bool = False  # an update is needed even if no value changes
+    recoverable: bool = False  # a create records how to find its object before it asks for one
 
 
 class ApplyRequest(Struct, frozen=True):
@@ -50,7 +52,8 @@ class ApplyRequest(Struct, frozen=True):
     config: Object | None  # wholly known; None for a delete
     # Makes the object durable in the journal. Await it the moment a create knows its ID, and after each step of a
     # longer change. If the call then fails, or berm dies, what was last recorded stands: tainted, after a create.
-    record: Callable[[Instance], Awaitable[None]]
+    # None takes back what a create has recorded, once it is certain that nothing was made.
+    record: Callable[[Instance | None], Awaitable[None]]
 
 
 class Provider(Protocol):

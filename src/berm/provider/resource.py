@@ -54,7 +54,7 @@ class Operation(Generic[Api]):
         self.importing = False
         self.warnings: list[Diagnostic] = []
         self.secrets = list(secrets_in(self.fields, values))
-        self.journal: Callable[[Data], Awaitable[None]]  # only a change has one
+        self.journal: Callable[[Data | None], Awaitable[None]]  # only a change has one
         configured = (values.get("timeouts") or {}).get(action)
         self.deadline = Deadline(
             checks.seconds(configured) if configured else declaration.timeouts.get(action, _DEFAULT_TIMEOUT),

@@ -69,6 +69,14 @@ class Collection:
         """Like `search`, but remembered until this kind is written, unless it finds nothing."""
         return await self._lists.get(query, partial(self.search, query), keep=bool)
 
+    async def named(self, name: str) -> list[Data]:
+        """The objects with this name now."""
+        # Databases differ in how their regular expressions escape, so only the plain start is asked for.
+        pattern = re.sub(r"[^\w-].*", "", name, flags=re.ASCII | re.DOTALL)
+        pattern = pattern and f"^{pattern}" if self._kind.name_is_regex else name
+        found = await self.search([("name", pattern)] if pattern else ())
+        return [item for item in found if (item.get("name") or "").strip() == name.strip()]
+
     async def having(self, attribute: str, value: str) -> list[Data]:
         """The objects with this value now. Only for an API whose filters can be repeated."""
         if attribute not in self._by_attribute:
@@ -100,7 +108,9 @@ class Collection:
     def _unwrap(self, document: Data) -> Data:
         body = document.get(self._kind.key) if self._kind.key else document
         if not isinstance(body, dict) or not (body.get("id") or body.get("name")):
-            raise CallError(f"The {self._kind.service} API answered without the object that it should hold.")
+            raise CallError(
+                f"The {self._kind.service} API answered without the object that it should hold.", uncertain=True
+            )
         return body
 
     def _pages(self, query: Query) -> Any:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from berm.diagnostics import did_you_mean, failure
 from berm.provider import wire
-from berm.provider.errors import CallError
+from berm.provider.errors import CallError, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -22,7 +22,9 @@ from berm.provider.fields import (
     string_map,
     string_set,
 )
-from berm.provider.resource import Resource, only_one
+from berm.provider.proofs import MARKER_KEY, Marker
+from berm.provider.recovery import Recoverable
+from berm.provider.resource import only_one
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.faults import is_in_use
@@ -38,6 +40,8 @@ TEN_MINUTES = {"create": 600, "delete": 600}
 
 # How long to wait for something that the same apply is probably making, although the configuration does not say so.
 UNSTATED_DEPENDENCY_SECONDS = 30
+
+_GONE = ("DELETED", "SOFT_DELETED")
 
 
 def address_form(text: str) -> object:
@@ -82,7 +86,7 @@ async def id_of(
     raise failure(f"No such {noun}", f'There is no {noun} named "{name}".{hint}', path=path)
 
 
-class RestResource(Resource[Cloud]):
+class RestResource(Recoverable[Cloud]):
     kind: ClassVar[Kind]
 
     async def observe(self, op: Op, body: Data) -> None:
@@ -94,9 +98,29 @@ class RestResource(Resource[Cloud]):
         op["id"] = body["id"]
         await op.record()
 
+    async def complete(self, op: Op, body: Data) -> None:
+        await self.observe(op, body)
+
+    async def look(self, op: Op) -> Data | None:
+        body = await op.api[self.kind].fetch(op["id"], op.values.get("name"))
+        return body if body and body.get("status") not in _GONE else None
+
+    async def candidates(self, op: Op) -> list[Data]:
+        return await op.api[self.kind].named(op.values.get("name") or "")
+
+    async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
+        objects, key = op.api[self.kind], marker.wire(op)
+        if not marker.is_map(op):
+            return await objects.update(op["id"], {key: op[marker.field] or ""})
+        await unless_missing(objects.write("DELETE", op["id"], key, MARKER_KEY))
+        return await current(op, self.kind, op["id"])
+
+    def is_broken(self, body: Data) -> bool:
+        return str(body.get("status")).lower().startswith("error")
+
     async def read(self, op: Op) -> bool:
         body = await op.api[self.kind].get(op["id"], op.values.get("name"))
-        if body is None or body.get("status") in ("DELETED", "SOFT_DELETED"):
+        if body is None or body.get("status") in _GONE:
             return False
         await self.observe(op, body)
         return True

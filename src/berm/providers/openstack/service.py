@@ -109,7 +109,10 @@ class Service:
             and (method == "GET" or "html" in response.headers.get("Content-Type", ""))
             and response.status == 200
         ):
-            raise CallError(f"{response.request} answered with something other than JSON: {response.text}")
+            raise CallError(
+                f"{response.request} answered with something other than JSON: {response.text}",
+                uncertain=method != "GET",
+            )
         return document
 
     async def _require(self, version: Version) -> None:

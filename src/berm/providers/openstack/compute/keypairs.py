@@ -3,7 +3,9 @@
 from berm.diagnostics import failure, warning
 from berm.provider.errors import unless_missing
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, REPLACE, REQUIRED, SENSITIVE, Data, string
-from berm.provider.resource import DataSource, Resource
+from berm.provider.proofs import UniqueKey
+from berm.provider.recovery import Recoverable
+from berm.provider.resource import DataSource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import KEY_PAIRS
 from berm.providers.openstack.rest import REGION, VALUE_SPECS
@@ -23,9 +25,10 @@ async def _show(op: Op) -> Data | None:
     return reply and reply.get("keypair", {})
 
 
-class KeyPair(Resource[Cloud]):
+class KeyPair(Recoverable[Cloud]):
     noun = "key pair"
     kind = KEY_PAIRS
+    proof = UniqueKey()
     once_plain = ("private_key",)
     fields = {
         "region": REGION,
@@ -40,15 +43,26 @@ class KeyPair(Resource[Cloud]):
     def identify(self, id: str) -> Data:
         return {"id": id, "name": id}
 
-    async def create(self, op: Op) -> None:
+    async def post(self, op: Op) -> Data:
         version = _as_user(op).get("version")
-        body = await op.api[KEY_PAIRS].create(
+        return await op.api[KEY_PAIRS].create(
             op.create_body() | ({"user_id": op["user_id"]} if version else {}), version=version
         )
+
+    def take(self, op: Op, body: Data) -> None:
         op["id"] = op["name"]
         op["user_id"] = op["user_id"]
-        op.absorb(body)  # first, since this reply is the only one that holds a private key
-        await op.record()
+        op.absorb(body)  # at once, since only the create's reply holds a private key
+
+    async def look(self, op: Op) -> Data | None:
+        return await _show(op)
+
+    async def candidates(self, op: Op) -> list[Data]:
+        body, wanted = await _show(op), (op["public_key"] or "").strip()
+        return [body] if body and wanted in ("", str(body.get("public_key")).strip()) else []
+
+    def needs_reply(self, op: Op) -> bool:
+        return not op["public_key"]
 
     async def read(self, op: Op) -> bool:
         listed = [] if _as_user(op) else [each.get("keypair", {}) for each in await op.api[KEY_PAIRS].listed()]

@@ -14,6 +14,7 @@ from berm.provider.fields import (
     string,
     string_list,
 )
+from berm.provider.proofs import NoProof
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SERVER_GROUPS
 from berm.providers.openstack.rest import REGION, VALUE_SPECS, RestResource, current
@@ -25,6 +26,7 @@ _RULES = (2, 64)
 class ServerGroup(RestResource):
     noun = "server group"
     kind = SERVER_GROUPS
+    proof = NoProof()
     fields = {
         "region": REGION,
         "name": string(REQUIRED | REPLACE),
@@ -40,7 +42,7 @@ class ServerGroup(RestResource):
         "value_specs": VALUE_SPECS,
     }
 
-    async def create(self, op: Op) -> None:
+    async def post(self, op: Op) -> Data:
         body, version = op.create_body(), None
         policy = op["policies"][0] if op["policies"] else ""
         if most := op.option("rules", "max_server_per_host"):
@@ -48,8 +50,13 @@ class ServerGroup(RestResource):
             body, version = body | {"policy": policy, "rules": {"max_server_per_host": most}}, _RULES
         elif policy.startswith("soft-"):
             version = _SOFT_POLICIES
-        await self.created(op, await op.api[SERVER_GROUPS].create(body, version=version))
-        await self.observe(op, await current(op, SERVER_GROUPS, op["id"]))
+        return await op.api[SERVER_GROUPS].create(body, version=version)
+
+    async def candidates(self, op: Op) -> list[Data]:
+        return [group for group in await op.api[SERVER_GROUPS].search() if group.get("name") == op["name"]]
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        return await current(op, SERVER_GROUPS, op["id"])
 
     async def observe(self, op: Op, body: Data) -> None:
         if op.prior.get("name") and not op["rules"] and not body.get("rules"):

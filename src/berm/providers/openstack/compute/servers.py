@@ -34,12 +34,14 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.planning import Draft
+from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_changes import POWER_STATES, change_machine, detach_port
 from berm.providers.openstack.compute.server_disks import (
     BLOCK_DEVICE,
+    VOLUMES_ATTACHED,
     boots_from_volume,
     check_device,
     imported_devices,
@@ -47,7 +49,8 @@ from berm.providers.openstack.compute.server_disks import (
 from berm.providers.openstack.compute.server_nics import NETWORK, observe_nics, requested_nics
 from berm.providers.openstack.compute.server_security import change_groups, observe_groups
 from berm.providers.openstack.compute.server_sources import chosen_flavor, chosen_image, observe_source
-from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVERS
+from berm.providers.openstack.compute.volumes import wait_until_detached
+from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVERS, VOLUMES
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
@@ -111,6 +114,7 @@ _HINTS: Fields = {
 class Server(RestResource):
     noun = "server"
     kind = SERVERS
+    proof = Marker("metadata")
     timeouts = {"create": 1800, "update": 1800, "delete": 1800}
     fields = {
         "region": REGION,
@@ -203,7 +207,7 @@ class Server(RestResource):
         if draft.prior["power_state"] == "build":
             draft.keep("network", "security_groups")
 
-    async def create(self, op: Op) -> None:
+    async def post(self, op: Op) -> Data:
         body: Data = op.create_body() | {"flavorRef": await chosen_flavor(op)}
         from_volume = boots_from_volume(op["block_device"])
         body["imageRef"] = "" if from_volume else await chosen_image(op)
@@ -220,13 +224,27 @@ class Server(RestResource):
         if version and version >= _NETWORKS_REQUIRED:
             body.setdefault("networks", "auto")
         hints = scheduler_hints(op)
-        made = await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
+        return await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
             lambda: op.api[SERVERS].create(body, {"os:scheduler_hints": hints} if hints else None, version),
             lambda refusal: refusal.status == 400 and "requires a subnet" in refusal.message,
         )
-        await self.created(op, made)
-        server = await actions.at_rest(op, "ACTIVE")
-        await self.observe(op, await actions.set_power(op, server, op["power_state"].upper()))
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        return await actions.at_rest(op)
+
+    async def complete(self, op: Op, body: Data) -> None:
+        await self.observe(op, await actions.set_power(op, body, op["power_state"].upper()))
+
+    async def discard(self, op: Op) -> None:
+        """Nova may have made volumes for it that would outlast it."""
+        server = await self.wait(op, lambda body: "It is still being built." if body.get("status") == "BUILD" else None)
+        given = {device["uuid"] for device in op["block_device"]}
+        made = [each["id"] for each in server.get(VOLUMES_ATTACHED) or () if each["id"] not in given]
+        await self.delete(op)
+        for id in made:
+            await wait_until_detached(op, id, [op["id"]])
+            if (await op.api[VOLUMES].fetch(id) or {}).get("status") == "available":
+                await op.api[VOLUMES].delete(id)
 
     async def observe(self, op: Op, body: Data) -> None:
         await super().observe(op, body)

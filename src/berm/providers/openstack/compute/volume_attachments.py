@@ -6,7 +6,8 @@ from berm.diagnostics import failure
 from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, block_set, boolean, string
 from berm.provider.planning import Draft
-from berm.provider.resource import Resource
+from berm.provider.proofs import UniqueKey
+from berm.provider.recovery import Recoverable
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
 from berm.providers.openstack.compute.volumes import attached_servers, detach, unsettled, wait_until_detached
@@ -24,9 +25,10 @@ async def _show(op: Op) -> Data | None:
     return reply and reply.get("volumeAttachment", {})
 
 
-class VolumeAttachment(Resource[Cloud]):
+class VolumeAttachment(Recoverable[Cloud]):
     noun = "volume attachment"
     kind = SERVERS
+    proof = UniqueKey()
     timeouts = TEN_MINUTES
     fields = {
         "region": REGION,
@@ -59,8 +61,8 @@ class VolumeAttachment(Resource[Cloud]):
             else:
                 draft.forced.append(("device",))
 
-    async def create(self, op: Op) -> None:
-        server, volume = op["instance_id"], op["volume_id"]
+    async def post(self, op: Op) -> Data:
+        server = op["instance_id"]
         version = _MULTIATTACH if op["multiattach"] else _TAG if op["tag"] else None
         body = {"volumeAttachment": op.create_body()}
 
@@ -69,6 +71,25 @@ class VolumeAttachment(Resource[Cloud]):
             return server_is_busy(refusal) or (
                 op["multiattach"] and refusal.status == 400 and "status" in refusal.message
             )
+
+        servers = op.api[SERVERS]
+        async with servers.service.locks[server]:
+            call = partial(servers.write, "POST", server, "os-volume_attachments", body=body, version=version)
+            return dict((await op.deadline.retrying(call, passes)).get("volumeAttachment", {}))
+
+    def take(self, op: Op, body: Data) -> None:
+        op["id"] = f"{op['instance_id']}/{op['volume_id']}"
+        op.notes["device"] = op["device"] or ""
+        op.absorb(body)
+
+    async def look(self, op: Op) -> Data | None:
+        return await _show(op)
+
+    async def candidates(self, op: Op) -> list[Data]:
+        return [body] if (body := await _show(op)) else []
+
+    async def complete(self, op: Op, body: Data) -> None:
+        server = op["instance_id"]
 
         def pending(shown: Data) -> str | None:
             if shown.get("status") == "available":
@@ -79,16 +100,8 @@ class VolumeAttachment(Resource[Cloud]):
                 None if server in attached_servers(shown) else "The volume is not attached yet."
             )
 
-        servers = op.api[SERVERS]
-        async with servers.service.locks[server]:
-            call = partial(servers.write, "POST", server, "os-volume_attachments", body=body, version=version)
-            reply = await op.deadline.retrying(call, passes)
-        op["id"] = f"{server}/{volume}"
-        op.notes["device"] = op["device"] or ""
-        op.absorb(reply.get("volumeAttachment", {}))
-        await op.record()
         if not op.option("vendor_options", "ignore_volume_confirmation"):
-            await wait_for(op, VOLUMES, volume, pending)
+            await wait_for(op, VOLUMES, op["volume_id"], pending)
 
     async def read(self, op: Op) -> bool:
         server = await op.api[SERVERS].get(op["instance_id"])

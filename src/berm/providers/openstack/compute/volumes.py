@@ -27,6 +27,7 @@ from berm.provider.fields import (
     string_map,
 )
 from berm.provider.planning import Draft
+from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS, VOLUME_TYPES, VOLUMES
@@ -85,6 +86,7 @@ async def wait_until_detached(op: Op, id: str, servers: list[str]) -> None:
 class Volume(RestResource):
     noun = "volume"
     kind = VOLUMES
+    proof = Marker("metadata")
     timeouts = TEN_MINUTES
     fields = {
         "region": REGION,
@@ -129,15 +131,16 @@ class Volume(RestResource):
             )
             raise failure("A volume cannot shrink", detail, path=("size",))
 
-    async def create(self, op: Op) -> None:
+    async def post(self, op: Op) -> Data:
         hints = scheduler_hints(op)
-        body = await op.api[VOLUMES].create(
+        return await op.api[VOLUMES].create(
             op.create_body(),
             {"OS-SCH-HNT:scheduler_hints": hints} if hints else None,
             _FROM_BACKUP if op["backup_id"] else None,
         )
-        await self.created(op, body)
-        await self.observe(op, await self.wait(op, unsettled))
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        return await self.wait(op, unsettled)
 
     async def observe(self, op: Op, body: Data) -> None:
         given_type = op["volume_type"]

@@ -20,6 +20,7 @@ from berm.provider.fields import (
     string,
     string_set,
 )
+from berm.provider.proofs import Marker
 from berm.provider.resource import DataSource, only_one
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
@@ -77,17 +78,19 @@ class NeutronResource(RestResource):
         return await op.api[self.kind].create(self.create_body(op))
 
     async def finish(self, op: Op, body: Data) -> Data:
-        """The steps of a create that come once the object is recorded."""
+        """The steps of a create that come once the object is recorded. They must be safe to repeat."""
         return body
 
     async def put(self, op: Op, changes: Data) -> Data:
         return await op.api[self.kind].update(op["id"], changes)
 
-    async def create(self, op: Op) -> None:
-        body = await self.post(op)
-        await self.created(op, body)
-        if busy(body):
-            body = await self.wait(op, busy)
+    async def marked(self, op: Op, marker: Marker) -> list[Data]:
+        return await op.api[self.kind].having(marker.wire(op), op[marker.field])
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        return await self.wait(op, busy) if busy(body) else body
+
+    async def complete(self, op: Op, body: Data) -> None:
         await self._tag_and_observe(op, await self.finish(op, body))
 
     async def update(self, op: Op) -> None:

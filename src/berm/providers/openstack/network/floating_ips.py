@@ -6,6 +6,7 @@ from berm.diagnostics import failure, warning
 from berm.provider.errors import unless_missing
 from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
 from berm.provider.planning import Draft
+from berm.provider.proofs import Marker, UniqueKey
 from berm.provider.resource import only_one
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS
@@ -50,6 +51,7 @@ async def _associate(op: Op, id: str, changes: Data) -> Data:
 class FloatingIp(NeutronResource):
     noun = "floating IP"
     kind = FLOATING_IPS
+    proof = Marker("description")
     timeouts = TEN_MINUTES
     fields = {
         **OWNED,
@@ -103,6 +105,7 @@ class FloatingIpAssociation(RestResource):
 
     noun = "floating IP association"
     kind = FLOATING_IPS
+    proof = UniqueKey()
     fields = {
         "region": REGION,
         "floating_ip": string(REQUIRED | REPLACE | UNSENT, wire="floating_ip_address"),
@@ -110,10 +113,12 @@ class FloatingIpAssociation(RestResource):
         "fixed_ip": _FIXED_IP,
     }
 
-    async def create(self, op: Op) -> None:
-        body = await _associate(op, (await floating_ip_at(op))["id"], op.create_body())
-        await self.created(op, body)
-        await self.observe(op, body)
+    async def post(self, op: Op) -> Data:
+        return await _associate(op, (await floating_ip_at(op))["id"], op.create_body())
+
+    async def candidates(self, op: Op) -> list[Data]:
+        found = await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"])
+        return [body for body in found if body.get("port_id") == op["port_id"]]
 
     async def update(self, op: Op) -> None:
         await self.observe(op, await _associate(op, op["id"], op.update_body()))

@@ -23,6 +23,7 @@ from berm.provider.fields import (
     string_list,
     string_set,
 )
+from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import NETWORKS, SUBNETS
 from berm.providers.openstack.network.base import BY_ID, NAMED, SEARCHABLE, NeutronResource, NeutronSearch
@@ -52,6 +53,7 @@ def _segments(flags: int, **members: Field) -> Field:
 class Network(NeutronResource):
     noun = "network"
     kind = NETWORKS
+    proof = Marker("description")
     timeouts = TEN_MINUTES
     fields = {
         **NAMED,

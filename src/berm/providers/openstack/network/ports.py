@@ -28,6 +28,7 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.planning import described_blocks
+from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import PORTS
@@ -73,6 +74,7 @@ _BINDING: Fields = {
 class Port(NeutronResource):
     noun = "port"
     kind = PORTS
+    proof = Marker("description")
     timeouts = TEN_MINUTES
     fields = {
         **NAMED,

@@ -23,6 +23,7 @@ from berm.provider.fields import (
     string_list,
 )
 from berm.provider.planning import Draft
+from berm.provider.proofs import Marker, UniqueKey
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.faults import is_conflict
 from berm.providers.openstack.kinds import PORTS, ROUTERS, SUBNETS
@@ -45,6 +46,7 @@ _NEEDS_GATEWAY = ("external_network_id",)
 class Router(NeutronResource):
     noun = "router"
     kind = ROUTERS
+    proof = Marker("description")
     timeouts = TEN_MINUTES
     fields = {
         **NAMED,
@@ -133,6 +135,7 @@ class RouterInterface(RestResource):
 
     noun = "router interface"
     kind = PORTS
+    proof = UniqueKey()
     timeouts = TEN_MINUTES
     fields = {
         "region": REGION,
@@ -164,10 +167,19 @@ class RouterInterface(RestResource):
         await self.observe(op, port)
         return True
 
-    async def create(self, op: Op) -> None:
-        reply = await self._change(op, "add_router_interface", op.create_body())
-        await self.created(op, {"id": reply["port_id"]})
-        await self.observe(op, await self.wait(op, busy))
+    async def post(self, op: Op) -> Data:
+        return {"id": (await self._change(op, "add_router_interface", op.create_body()))["port_id"]}
+
+    async def candidates(self, op: Op) -> list[Data]:
+        def fits(port: Data) -> bool:
+            if op["port_id"]:
+                return bool(port["id"] == op["port_id"])
+            return any(address.get("subnet_id") == op["subnet_id"] for address in port.get("fixed_ips") or ())
+
+        return list(filter(fits, await op.api[PORTS].having("device_id", op["router_id"])))
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        return await self.wait(op, busy)
 
     async def delete(self, op: Op) -> None:
         which = {"subnet_id": op["subnet_id"]} if op["subnet_id"] else {"port_id": op["id"]}

@@ -17,6 +17,7 @@ from berm.provider.fields import (
     integer,
     string,
 )
+from berm.provider.proofs import Marker, UniqueKey
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource, NeutronSearch
@@ -45,9 +46,25 @@ def _remote(name: str, **options: Any) -> Field:
     return string(DEFAULTED | _FIXED, conflicts_with=tuple(other for other in _REMOTES if other != name), **options)
 
 
+def _essence(rule: Data) -> tuple[object, ...]:
+    """The same for a rule as it is asked for, and as Neutron shows it."""
+    protocol, prefix = str(rule.get("protocol") or ""), rule.get("remote_ip_prefix")
+    if rule.get("ethertype") == "IPv6":
+        protocol = {"icmp": "ipv6-icmp", "1": "58"}.get(protocol, protocol)
+    ports = int(rule.get("port_range_min") or 0), int(rule.get("port_range_max") or 0)
+    names = ("direction", "ethertype", "description", "remote_group_id", "remote_address_group_id")
+    return (
+        protocol,
+        (0, 0) if ports == (1, 65535) else ports,
+        address_form(prefix) if prefix else "",
+        *(rule.get(name) or "" for name in names),
+    )
+
+
 class SecurityGroup(NeutronResource):
     noun = "security group"
     kind = SECURITY_GROUPS
+    proof = Marker("description")
     timeouts = {"delete": 600}
     fields = {
         **NAMED,
@@ -68,6 +85,7 @@ class SecurityGroup(NeutronResource):
 class SecurityGroupRule(NeutronResource):
     noun = "security group rule"
     kind = SECURITY_GROUP_RULES
+    proof = UniqueKey()
     timeouts = {"delete": 600}
     fields = {
         **OWNED,
@@ -82,6 +100,11 @@ class SecurityGroupRule(NeutronResource):
         "remote_ip_prefix": _remote("remote_ip_prefix", stored=str.lower, canonical=address_form),
         "remote_address_group_id": _remote("remote_address_group_id"),
     }
+
+    async def candidates(self, op: Op) -> list[Data]:
+        wanted = _essence(op.values)
+        rules = await op.api[self.kind].having("security_group_id", op["security_group_id"])
+        return [rule for rule in rules if _essence(rule) == wanted]
 
     # Each change to a rule also writes its group's row, so changes that overlap only make Neutron start over.
     async def post(self, op: Op) -> Data:

@@ -26,6 +26,7 @@ from berm.provider.fields import (
     string_list,
     string_set,
 )
+from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SUBNETS
 from berm.providers.openstack.network.base import NAMED, ROUTES, SEARCHABLE, NeutronResource, NeutronSearch
@@ -53,6 +54,7 @@ def _check_unique(items: list[str]) -> str | None:
 class Subnet(NeutronResource):
     noun = "subnet"
     kind = SUBNETS
+    proof = Marker("description")
     timeouts = TEN_MINUTES
     fields = {
         **NAMED,

@@ -1,0 +1,31 @@
+"""What native providers keep in an object's private data, out of the user's sight."""
+
+from typing import Any
+
+from berm.provider.protocol import Instance
+from berm.values import dump_json, load_json
+
+# The Go SDK keeps a JSON object in `private`, and tolerates this key in it.
+_KEY = "berm"
+# The note on an object whose create has not finished, and can still be. Without an ID, it may not even exist.
+UNFINISHED = "unfinished"
+
+
+def _document(private: bytes) -> dict[str, Any]:
+    try:
+        document = load_json(private)
+    except ValueError:
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def notes_of(instance: Instance | None) -> dict[str, Any]:
+    return _document(instance.private).get(_KEY, {}) if instance else {}
+
+
+def with_notes(private: bytes, notes: dict[str, Any]) -> bytes:
+    return dump_json({**_document(private), _KEY: notes})
+
+
+def is_unfinished(private: bytes) -> bool:
+    return UNFINISHED.encode() in private and UNFINISHED in _document(private).get(_KEY, {})
