@@ -53,7 +53,16 @@ def test_absence_from_a_list_proves_nothing(watched, proxy, list_reply):
     project.apply()
     proxy.intercept("GET", "/networks", list_reply)
     project.assert_no_changes()
-    assert len([request for request in proxy.requests if re.search("/networks/.", request.url)]) == 3
+    assert (
+        len(
+            [
+                request
+                for request in proxy.requests
+                if re.search("^GET .*/networks/.", f"{request.method} {request.url}")
+            ]
+        )
+        == 3
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import random
 import re
 import ssl
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cached_property
-from time import monotonic, strftime
+from time import monotonic, strftime, time
 from typing import Any
 
 import aiohttp
@@ -18,6 +19,7 @@ import msgspec
 from yarl import URL
 
 from berm.provider.errors import CallError, Refusal, redact
+from berm.provider.masking import Transcript, safe_url
 from berm.provider.transport import Transport
 from berm.version import __version__
 
@@ -35,6 +37,11 @@ _REPLY_SECONDS = 300
 # Shorter than servers keep an idle connection: one that closes under a create leaves its outcome unknown.
 _IDLE_SECONDS = 1.5
 _SERVER_ERRORS = (500, 502, 503, 504)
+# What HAProxy, Apache, nginx and Keystone's middleware say with a 503 when they have not passed the request on.
+_TURNED_AWAY = re.compile(
+    rb"No server is available to handle this request|temporarily unable to service your\s+request"
+    rb"|<h1>503 Service Temporarily Unavailable</h1>|Keystone service is temporarily unavailable"
+)
 _UNCERTAIN = "The request may have taken effect all the same."
 
 
@@ -45,6 +52,7 @@ class Response(msgspec.Struct, frozen=True):
     headers: Mapping[str, str]
     body: bytes
     uncertain: bool  # an error that does not show whether the request took effect
+    tries: str = ""  # how often and for how long, if it was sent more than once
 
     def json(self) -> dict[str, Any]:
         """Empty unless the body is a JSON object."""
@@ -66,12 +74,17 @@ class Response(msgspec.Struct, frozen=True):
             return self
         return msgspec.structs.replace(self, body=redact(self.body.decode(errors="replace"), [secret]).encode())
 
-    def refusal(self, message: str, request_id: str, kind: str = "", missing: bool = False) -> Refusal:
-        lines = [f"{self.request} answered {self.status} {self.reason}{': ' if message else '.'}{message}"]
+    def refusal(
+        self, message: str, request_id: str, kind: str = "", missing: bool = False, advice: str = ""
+    ) -> Refusal:
+        tries = f" ({self.tries})" if self.tries else ""
+        lines = [f"{self.request} answered {self.status} {self.reason}{tries}{': ' if message else '.'}{message}"]
         if location := self.headers.get("Location"):
             lines.append(f"It points to {location}, where berm does not take your credentials unasked.")
         if self.uncertain:
             lines.append(_UNCERTAIN)
+        if advice:
+            lines.append(advice)
         if request_id:
             lines.append(f"Request ID: {request_id}")
         refusal = Refusal("\n\n".join(lines), self.status, message, kind, missing)
@@ -80,7 +93,9 @@ class Response(msgspec.Struct, frozen=True):
 
 
 class HttpClient:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, is_passing: Callable[[Response], bool] = lambda _: False) -> None:
+        """`is_passing` knows the API's own refusals that change nothing and soon end."""
+        self._is_passing = is_passing
         self._transport = transport
         self._slots = asyncio.Semaphore(_IN_FLIGHT)
         self._session = aiohttp.ClientSession(
@@ -102,7 +117,7 @@ class HttpClient:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, repeatable: bool
     ) -> Response:
         """`url` is escaped already. A request that is not `repeatable` is sent again only if it surely did nothing."""
-        request = f"{method} {_without_credentials(url)}"
+        request = f"{method} {safe_url(url)}"
         proxy = self._transport.proxies.for_url(url)
         retries = max(_RETRIES, self._transport.retries)
         started = monotonic()
@@ -115,19 +130,26 @@ class HttpClient:
                 cause, sent, passes = _diagnose(problem, url)
                 self._log(f"{request}: {cause}")
                 if not passes or attempt >= retries or (sent and not repeatable):
-                    via = f" through the proxy {_without_credentials(proxy)}" if proxy else ""
-                    tries = f"{attempt + 1} attempt{'s' * bool(attempt)} in {monotonic() - started:.1f} seconds"
+                    via = f" through the proxy {safe_url(proxy)}" if proxy else ""
+                    tries = _tries(attempt, started)
                     doubt = f"\n\n{_UNCERTAIN}" if sent and not repeatable else ""
                     raise CallError(f"{request}{via} failed ({tries}): {cause}{doubt}", uncertain=bool(doubt)) from None
             else:
                 self._log(f"{request}: {response.status} {response.reason} ({monotonic() - started:.3f} s)")
-                throttled = response.status == 429 and attempt < max(retries, _RETRIES_WHEN_THROTTLED)
-                if not (throttled or (repeatable and response.status in _SERVER_ERRORS and attempt < retries)):
-                    return response
-                asked = response.headers.get("Retry-After", "")
-                pause = max(pause, min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0)
+                _log_in_full(headers, body, response)
+                if attempt >= self._retries_for(response, retries):
+                    return msgspec.structs.replace(response, tries=_tries(attempt, started)) if attempt else response
+                pause = max(pause, min(_asked_pause(response), _LONGEST_PAUSE))
             attempt += 1
             await asyncio.sleep(pause)
+
+    def _retries_for(self, response: Response, usual: int) -> int:
+        # Rate limiters from before status 429 answer 413.
+        if response.status == 429 or (response.status == 413 and _asked_pause(response) > 0):
+            return max(usual, _RETRIES_WHEN_THROTTLED)
+        if response.status in _SERVER_ERRORS:
+            return 0 if response.uncertain else usual
+        return usual if response.status >= 400 and self._is_passing(response) else 0
 
     async def _exchange(
         self,
@@ -164,8 +186,23 @@ class HttpClient:
                 print(strftime("%Y-%m-%dT%H:%M:%S%z"), line, file=file)  # a full disk must not lose a reply
 
 
-def _without_credentials(url: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", url)
+def _log_in_full(headers: Mapping[str, str], body: object, response: Response) -> None:
+    if _log.isEnabledFor(logging.DEBUG):
+        transcript = Transcript()
+        lines = [*transcript.lines(">", headers, body), *transcript.lines("<", response.headers, response.body)]
+        _log.debug("%s\n%s", response.request, "\n".join(lines))
+
+
+def _tries(attempt: int, started: float) -> str:
+    return f"{attempt + 1} attempt{'s' * bool(attempt)} in {monotonic() - started:.1f} seconds"
+
+
+def _asked_pause(response: Response) -> float:
+    """Retry-After holds seconds or a date."""
+    asked = response.headers.get("Retry-After", "")
+    with suppress(ValueError, OverflowError):
+        return float(asked) if asked.isdecimal() else parsedate_to_datetime(asked).timestamp() - time()
+    return 0
 
 
 def _diagnose(problem: Exception, url: str) -> tuple[str, bool, bool]:

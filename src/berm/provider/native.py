@@ -72,6 +72,10 @@ class NativeProvider(Generic[Api]):
     async def witness(self, resource: Any, op: Operation[Api], exists: bool) -> None:
         """Follows each read. Raises if a missing object may only be out of these credentials' sight."""
 
+    async def explain(self, op: Operation[Api], problem: CallError) -> str:
+        """What to tell the user of a call that failed."""
+        return problem.detail
+
     @classmethod
     def knows(cls, mode: Mode, type: str) -> bool:
         return type in cls.types.get(mode, ()) or type in cls.gone.get(mode, ())
@@ -258,4 +262,5 @@ class NativeProvider(Generic[Api]):
             await self.connect(declaration, op)
             yield
         except CallError as problem:
-            raise failure(f"Cannot {op.action} the {declaration.noun}", redact(problem.detail, op.secrets)) from None
+            detail = redact(await self.explain(op, problem), op.secrets)
+            raise failure(f"Cannot {op.action} the {declaration.noun}", detail) from None
