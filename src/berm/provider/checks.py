@@ -41,6 +41,22 @@ def json_object(text: str) -> str | None:
         return f"must be a JSON object: {problem}."
 
 
+def compiled(pattern: str) -> Any:
+    """None if it is no regular expression in Go's dialect."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error:
+        return None
+
+
+def regex(pattern: str) -> str | None:
+    return None if compiled(pattern) else "must be a regular expression in RE2 syntax."
+
+
 duration = matching(f"0|({_DURATION_PART})+", 'a duration such as "90s", "10m" or "1h30m"')
 
 

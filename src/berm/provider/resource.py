@@ -1,12 +1,13 @@
 """What a type of resource or data source implements, and what it is given to work with."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from berm.diagnostics import Diagnostic, failure
 from berm.provider import checks, wire
-from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, Data, Field, Fields, secrets_in, string
+from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REQUIRED, Data, Field, Fields, secrets_in, string
 from berm.provider.planning import Draft
 from berm.provider.survey import Rule
 from berm.provider.waiting import Deadline
@@ -100,6 +101,7 @@ class Operation(Generic[Api]):
 
 
 class Resource(Declaration, Generic[Api]):
+    id_form: ClassVar[str] = "{id}"  # what an import is given. The parts that name fields set them.
     review: ClassVar[tuple[Rule, ...]] = ()  # each runs on every object that a plan changes; see `rules` and `quotas`
 
     def amend(self, draft: Draft) -> None:
@@ -110,7 +112,18 @@ class Resource(Declaration, Generic[Api]):
 
     def identify(self, id: str) -> Data:
         """The values that `read` needs, from the ID given to an import."""
-        return {"id": id}
+        if self.id_form == "{id}":
+            return {"id": id}
+
+        def part(name: re.Match[str]) -> str:
+            may_be_empty = name[1] in self.fields and not self.fields[name[1]].flags & REQUIRED
+            return f"(?P<{name[1]}>[^/]*)" if may_be_empty else f"(?P<{name[1]}>.+?)"
+
+        match = re.fullmatch(re.sub(r"{(\w+)}", part, self.id_form), id)
+        if not match:
+            form = re.sub("[{}]", "", re.sub(r"{\w+}", lambda name: name[0].upper(), self.id_form))
+            raise failure("Invalid import ID", f"The ID for importing this {self.noun} has the form {form}.")
+        return {"id": id} | {name: text for name, text in match.groupdict().items() if name in self.all_fields}
 
     async def create(self, op: Operation[Api]) -> None:
         """Sets `id` and awaits `op.record()` as soon as the object exists."""

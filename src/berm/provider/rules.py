@@ -47,6 +47,17 @@ def check(examine: Rule) -> Rule:
     return lambda item: run(item) if item.writes and item.survey.checks else None
 
 
+def fixed(name: str) -> Rule:
+    """For an argument that the API cannot change, of an object that is not to be replaced unasked."""
+
+    def examine(item: Item[Any]) -> None:
+        if not item.replaces and not item.creates and item.changes(name):
+            detail = f'The cloud cannot change "{name}". Put the old value back, or make a new object with -replace.'
+            item.fail("The argument cannot be changed", detail, (name,))
+
+    return check(examine)
+
+
 def names(pattern: str, look_up: LookUp) -> Rule:
     """The values at the pattern must name things that exist."""
 

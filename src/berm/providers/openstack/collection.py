@@ -8,7 +8,7 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from berm.provider.batching import Batcher, Memo
 from berm.provider.errors import CallError, Refusal, unless_missing
@@ -31,12 +31,19 @@ class Kind(Struct, frozen=True):
     name_is_regex: bool = False  # whether the list's name filter is a regular expression
     per_user: bool = False  # whether it belongs to a user, not to a project
     history: tuple[str, Version] | None = None  # a path under each object that outlasts it
+    parent: tuple[str, ...] = ()  # what comes before `path` in a URL
+    update_method: str = "PUT"
+
+    def under(self, *parent: str) -> "Kind":
+        """The objects of this kind that belong to one other object."""
+        return structs.replace(self, parent=parent)
 
 
 class Collection:
     def __init__(self, service: Service, kind: Kind) -> None:
         self.service = service
         self._kind = kind
+        self._path = (*kind.parent, kind.path)
         self._names: dict[str, str] = {}
         self._by_id = Batcher(self._filter_ids if kind.service == "network" else self._scan)
         self._by_attribute: dict[str, Batcher[str, list[Data]]] = {}
@@ -85,7 +92,7 @@ class Collection:
 
     async def write(self, method: str, *path: str, body: Data | None = None, **options: Any) -> Data:
         try:
-            return await self.service.call(method, (self._kind.path, *path), body, **options)
+            return await self.service.call(method, (*self._path, *path), body, **options)
         finally:
             self._forget()
 
@@ -93,8 +100,9 @@ class Collection:
         body = {self._kind.key: attributes, **(beside or {})}
         return self._unwrap(await self.write("POST", body=body, version=version))
 
-    async def update(self, id: str, attributes: Data) -> Data:
-        return self._unwrap(await self.write("PUT", id, body={self._kind.key: attributes}))
+    async def update(self, id: str, attributes: Data, **options: Any) -> Data:
+        body = {self._kind.key: attributes}
+        return self._unwrap(await self.write(self._kind.update_method, id, body=body, **options))
 
     async def act(self, id: str, action: str, arguments: Data | None = None, version: Version | None = None) -> None:
         await self.write("POST", id, "action", body={action: arguments}, version=version)
@@ -103,7 +111,7 @@ class Collection:
         await unless_missing(self.write("DELETE", id))
 
     async def _show(self, id: str) -> Data:
-        return self._unwrap(await self.service.call("GET", (self._kind.path, id), version=self._kind.version))
+        return self._unwrap(await self.service.call("GET", (*self._path, id), version=self._kind.version))
 
     def _unwrap(self, document: Data) -> Data:
         body = document.get(self._kind.key) if self._kind.key else document
@@ -115,7 +123,7 @@ class Collection:
 
     def _pages(self, query: Query) -> Any:
         kind = self._kind
-        path = (kind.path, "detail") if kind.detail else (kind.path,)
+        path = (*self._path, "detail") if kind.detail else self._path
         return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version)
 
     async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:

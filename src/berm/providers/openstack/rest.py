@@ -26,7 +26,7 @@ from berm.provider.proofs import MARKER_KEY, Marker
 from berm.provider.recovery import Recoverable
 from berm.provider.resource import only_one
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.collection import Collection, Kind
 from berm.providers.openstack.faults import is_in_use
 
 REGION = string(DEFAULTED | REPLACE | LOCAL)
@@ -89,6 +89,14 @@ async def id_of(
 class RestResource(Recoverable[Cloud]):
     kind: ClassVar[Kind]
 
+    def objects(self, op: Op) -> Collection:
+        """For a type that lives under another object, those of this one's parent."""
+        return op.api[self.kind]
+
+    def key(self, op: Op) -> str:
+        """The object's ID in the API."""
+        return str(op["id"])
+
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)
         if "all_tags" in op.fields and op["all_tags"] is not None:
@@ -102,11 +110,11 @@ class RestResource(Recoverable[Cloud]):
         await self.observe(op, body)
 
     async def look(self, op: Op) -> Data | None:
-        body = await op.api[self.kind].fetch(op["id"], op.values.get("name"))
+        body = await self.objects(op).fetch(self.key(op), op.values.get("name"))
         return body if body and body.get("status") not in _GONE else None
 
     async def candidates(self, op: Op) -> list[Data]:
-        return await op.api[self.kind].named(op.values.get("name") or "")
+        return await self.objects(op).named(op.values.get("name") or "")
 
     async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
         objects, key = op.api[self.kind], marker.wire(op)
@@ -119,7 +127,7 @@ class RestResource(Recoverable[Cloud]):
         return str(body.get("status")).lower().startswith("error")
 
     async def read(self, op: Op) -> bool:
-        body = await op.api[self.kind].get(op["id"], op.values.get("name"))
+        body = await self.objects(op).get(self.key(op), op.values.get("name"))
         if body is None or body.get("status") in _GONE:
             return False
         await self.observe(op, body)
@@ -127,20 +135,46 @@ class RestResource(Recoverable[Cloud]):
 
     async def delete(self, op: Op) -> None:
         """Whatever still uses the object may be on its way out too."""
-        await op.deadline.retrying(lambda: op.api[self.kind].delete(op["id"]), is_in_use)
+        await op.deadline.retrying(lambda: self.objects(op).delete(self.key(op)), is_in_use)
 
     async def wait(self, op: Op, pending: Callable[[Data], str | None]) -> Data:
         return await wait_for(op, self.kind, op["id"], pending, op.values.get("name"))
+
+
+class PlainResource(RestResource):
+    """One request makes it, and one changes it."""
+
+    def create_body(self, op: Op) -> Data:
+        return op.create_body()
+
+    def update_body(self, op: Op) -> Data:
+        return op.update_body()
+
+    async def post(self, op: Op) -> Data:
+        return await self.objects(op).create(self.create_body(op))
+
+    async def put(self, op: Op, changes: Data) -> Data:
+        return await self.objects(op).update(self.key(op), changes)
+
+    async def updated(self, op: Op) -> Data:
+        changes = self.update_body(op)
+        return await self.put(op, changes) if changes else _existing(await self.look(op), self.noun, op["id"])
+
+    async def update(self, op: Op) -> None:
+        await self.observe(op, await self.updated(op))
+
+
+def _existing(body: Data | None, noun: str, id: str) -> Data:
+    if body is None:
+        raise CallError(f"The {noun} {id} no longer exists: something else deleted it.")
+    return body
 
 
 async def wait_for(op: Op, kind: Kind, id: str, pending: Callable[[Data], str | None], name: str | None = None) -> Data:
     """Polls an object that must go on existing."""
 
     async def look() -> Data:
-        body = await op.api[kind].fetch(id, name)
-        if body is None:
-            raise CallError(f"The {kind.key} {id} no longer exists: something else deleted it.")
-        return body
+        return _existing(await op.api[kind].fetch(id, name), kind.key, id)
 
     return await op.deadline.until(look, pending)
 

@@ -83,10 +83,11 @@ class Service:
         query: Query = (),
         version: Version | None = None,
         once: bool = False,
+        headers: dict[str, str] | None = None,
     ) -> Data:
         """A GET makes do without `version` on a cloud that is too old. A POST is always sent just `once`."""
         url = url_of((await self.endpoint())[0], path, query)
-        headers = {"Accept": "application/json"}
+        headers = {"Accept": "application/json", **(headers or {})}
         if body is not None:
             headers["Content-Type"] = "application/json"
         if version and method != "GET":
@@ -146,7 +147,9 @@ class Service:
                 raise CallError(f'The {self._type} API answered a request for a list without "{key}".')
             yield [item for item in document[key] if isinstance(item, dict)]
             links = {link.get("rel"): link.get("href") for link in document.get(f"{key}_links") or ()}
-            following = document.get("next") or links.get("next")
+            following = document.get("next") or links.get("next") or (document.get("links") or {}).get("next")
+            if document.get("truncated") and not following:
+                raise CallError(f"The {self._type} API cut its list of {key} short. Make the search more specific.")
             if not following or not document[key] or following in seen:
                 return
             seen.add(following)

@@ -1,7 +1,5 @@
 """Finding images."""
 
-from typing import Any
-
 from berm.provider import checks
 from berm.provider.fields import (
     COMPUTED,
@@ -43,17 +41,6 @@ def _properties(body: Data) -> dict[str, str]:
     return {key: value for key, value in body.items() if key not in _CORE and isinstance(value, str)}
 
 
-def _regex(pattern: str) -> Any:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error:
-        return None
-
-
 async def image_id(cloud: Cloud, name: str) -> str:
     return await id_of(
         cloud, IMAGES, "image", name, await cloud[IMAGES].listed(("name", exact_image_name(name))), ("image_name",)
@@ -69,7 +56,7 @@ class ImageSearch(DataSource[Cloud]):
         "name_regex": string(
             _FILTER | LOCAL,
             conflicts_with=("name",),
-            check=lambda pattern: None if _regex(pattern) else "must be a regular expression in RE2 syntax.",
+            check=checks.regex,
         ),
         "visibility": string(_FILTER, check=checks.one_of("public", "private", "shared", "community")),
         "member_status": string(_FILTER | UNREAD, check=checks.one_of("accepted", "pending", "rejected", "all")),
@@ -107,7 +94,7 @@ class ImageSearch(DataSource[Cloud]):
         wanted = {key: value for key, value in (op["properties"] or {}).items() if value is not None}
         found = [each for each in await op.api[IMAGES].search(query) if wanted.items() <= _properties(each).items()]
         if op["name_regex"]:
-            pattern = _regex(op["name_regex"])
+            pattern = checks.compiled(op["name_regex"])
             found = [each for each in found if each.get("name") and pattern.search(each["name"])]
         if op["most_recent"]:
             found = sorted(found, key=lambda each: each.get("created_at") or "")[-1:]

@@ -1,10 +1,7 @@
 """What Neutron's resources and data sources have in common."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar
 
-from berm.provider import wire
-from berm.provider.comparison import equal
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import (
     COMPUTED,
@@ -13,7 +10,6 @@ from berm.provider.fields import (
     OPTIONAL,
     REPLACE,
     UNREAD,
-    UNSENT,
     Data,
     Fields,
     block_list,
@@ -21,11 +17,9 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.proofs import Marker
-from berm.provider.resource import DataSource, only_one
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.kinds import NETWORKS
-from berm.providers.openstack.rest import REGION, TAGS, RestResource, current, id_of, wanted_tags
+from berm.providers.openstack.rest import REGION, TAGS, PlainResource, id_of, wanted_tags
 
 OWNED: Fields = {"region": REGION, "tenant_id": string(DEFAULTED | REPLACE)}
 NAMED: Fields = {**OWNED, **TAGS, "name": string(), "description": string()}
@@ -67,22 +61,10 @@ async def on_first_subnet_with_room(subnets: list[str], attempt: Callable[[str],
     return await attempt(subnets[-1])
 
 
-class NeutronResource(RestResource):
-    def create_body(self, op: Op) -> Data:
-        return op.create_body()
-
-    def update_body(self, op: Op) -> Data:
-        return op.update_body()
-
-    async def post(self, op: Op) -> Data:
-        return await op.api[self.kind].create(self.create_body(op))
-
+class NeutronResource(PlainResource):
     async def finish(self, op: Op, body: Data) -> Data:
         """The steps of a create that come once the object is recorded. They must be safe to repeat."""
         return body
-
-    async def put(self, op: Op, changes: Data) -> Data:
-        return await op.api[self.kind].update(op["id"], changes)
 
     async def marked(self, op: Op, marker: Marker) -> list[Data]:
         return await op.api[self.kind].having(marker.wire(op), op[marker.field])
@@ -94,9 +76,7 @@ class NeutronResource(RestResource):
         await self._tag_and_observe(op, await self.finish(op, body))
 
     async def update(self, op: Op) -> None:
-        changes = self.update_body(op)
-        body = await self.put(op, changes) if changes else await current(op, self.kind, op["id"])
-        await self._tag_and_observe(op, body)
+        await self._tag_and_observe(op, await self.updated(op))
 
     async def _tag_and_observe(self, op: Op, body: Data) -> None:
         present = body.get("tags") or []
@@ -104,36 +84,3 @@ class NeutronResource(RestResource):
             await op.api[self.kind].write("PUT", op["id"], "tags", body={"tags": tags})
             body = body | {"tags": tags}
         await self.observe(op, body)
-
-
-class NeutronSearch(DataSource[Cloud]):
-    """Each argument that is set narrows the search: in the API, or here if it is `UNSENT`."""
-
-    kind: ClassVar[Kind]
-
-    async def narrow(self, op: Op, found: list[Data]) -> list[Data]:
-        return found
-
-    async def read(self, op: Op) -> None:
-        query = list(op.create_body().items())
-        if op["tags"]:
-            query.append(("tags", ",".join(op["tags"])))
-        found = []
-        for body in await op.api[self.kind].search(query):
-            with wire.leniently():
-                found += [body] * self._matches(op, body)
-        body = only_one(await self.narrow(op, found), self.noun)
-        op.absorb(body)
-        op["id"] = body["id"]
-
-    def _matches(self, op: Op, body: Data) -> bool:
-        """Some clouds ignore filters that they do not know."""
-        for name, field in self.fields.items():
-            wanted, key = op[name], (field.wire or name).partition(".")[0]
-            if field.flags & LOCAL == LOCAL or not (wanted or wanted is False):
-                continue
-            if (key in body or field.flags & UNSENT) and not equal(
-                field, wanted, wire.shown(name, field, {key: body.get(key)})
-            ):
-                return False
-        return set(op["tags"] or ()) <= set(body.get("tags") or ())

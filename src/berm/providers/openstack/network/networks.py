@@ -26,8 +26,9 @@ from berm.provider.fields import (
 from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import NETWORKS, SUBNETS
-from berm.providers.openstack.network.base import BY_ID, NAMED, SEARCHABLE, NeutronResource, NeutronSearch
+from berm.providers.openstack.network.base import BY_ID, NAMED, SEARCHABLE, NeutronResource
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS
+from berm.providers.openstack.search import Search
 
 _SEGMENT = ("network_type", "physical_network", "segmentation_id")
 DNS_DOMAIN = checks.matching(r"|.*\.", "a domain name that ends with a dot")
@@ -73,7 +74,7 @@ class Network(NeutronResource):
     }
 
 
-class NetworkSearch(NeutronSearch):
+class NetworkSearch(Search):
     noun = "network"
     kind = NETWORKS
     fields = {

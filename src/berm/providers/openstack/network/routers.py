@@ -33,11 +33,11 @@ from berm.providers.openstack.network.base import (
     ROUTES,
     SEARCHABLE,
     NeutronResource,
-    NeutronSearch,
     busy,
     on_first_subnet_with_room,
 )
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, VALUE_SPECS, RestResource, address_form, current
+from berm.providers.openstack.search import Search
 
 _GATEWAY = "external_gateway_info"
 _NEEDS_GATEWAY = ("external_network_id",)
@@ -212,7 +212,7 @@ class RouterInterface(RestResource):
             await op.api[ROUTERS].update(op["router_id"], {"routes": kept})
 
 
-class RouterSearch(NeutronSearch):
+class RouterSearch(Search):
     noun = "router"
     kind = ROUTERS
     fields = {

@@ -20,8 +20,9 @@ from berm.provider.fields import (
 from berm.provider.proofs import Marker, UniqueKey
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
-from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource, NeutronSearch
+from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource
 from berm.providers.openstack.rest import address_form
+from berm.providers.openstack.search import Search
 
 _PROTOCOLS = (
     *("", "ah", "dccp", "egp", "esp", "gre", "icmp", "igmp", "ipip", "ipv6-encap", "ipv6-frag", "ipv6-icmp"),
@@ -116,7 +117,7 @@ class SecurityGroupRule(NeutronResource):
             await super().delete(op)
 
 
-class SecurityGroupSearch(NeutronSearch):
+class SecurityGroupSearch(Search):
     noun = "security group"
     kind = SECURITY_GROUPS
     fields = {**SEARCHABLE, **OWNED, "secgroup_id": BY_ID, "stateful": boolean(DEFAULTED)}

@@ -29,8 +29,9 @@ from berm.provider.fields import (
 from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SUBNETS
-from berm.providers.openstack.network.base import NAMED, ROUTES, SEARCHABLE, NeutronResource, NeutronSearch
+from berm.providers.openstack.network.base import NAMED, ROUTES, SEARCHABLE, NeutronResource
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS, address_form
+from berm.providers.openstack.search import Search
 
 _IPV6_MODE = string(DEFAULTED | REPLACE, check=checks.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
 _ADDRESS = string(REQUIRED, canonical=address_form)
@@ -117,7 +118,7 @@ class Subnet(NeutronResource):
         return body
 
 
-class SubnetSearch(NeutronSearch):
+class SubnetSearch(Search):
     noun = "subnet"
     kind = SUBNETS
     fields = {
