@@ -100,7 +100,7 @@ class Call(Context, kw_only=True):
 
 class Reply(msgspec.Struct):
     status: int
-    body: Json | str | None = None  # text is an HTML page
+    body: Json | list[Json] | str | bytes | None = None  # text is an HTML page, and bytes are a file
     headers: dict[str, str] = {}
 
 
@@ -143,6 +143,8 @@ class Routes:
 
 class Service:
     """An API under one path prefix."""
+
+    has_own_login = False  # if so, `begin` finds the caller, and Keystone has no say
 
     def __init__(self, *modules: Routes) -> None:
         self.steps = {name: step for module in modules for name, step in module.steps.items()}

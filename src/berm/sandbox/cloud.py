@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 import msgspec
 
-from . import cinder, glance, keystone, neutron, nova
+from . import cinder, glance, keystone, kubermatic, neutron, nova
 from .api import Call, Caller, Context, Options, Reply, Request, Service, Step, new_id, segments
 from .errors import ApiError, NotServed, Unauthorized
 from .keystone.tokens import Signer, caller_of
-from .seed import seed
+from .seed import USERS, seed
 from .store import Store
 
 SERVICES = {
@@ -19,6 +19,7 @@ SERVICES = {
     "network": neutron.SERVICE,
     "volume": cinder.SERVICE,
     "image": glance.SERVICE,
+    "api": kubermatic.SERVICE,
 }
 STEPS = {name: step for service in SERVICES.values() for name, step in service.steps.items()}
 NO_SERVICE = Service()
@@ -32,6 +33,7 @@ class Cloud:
         with store.transaction():
             seed(Context(store, options, Caller(), time.time()))
         self.password = Signer(store).seeded_password()
+        self.kubermatic_tokens = {user: kubermatic.token_for(store, user) for user in USERS}
 
     def handle(self, request: Request) -> Reply:
         prefix, *path = [unquote(part) for part in segments(request.path)] or [""]
@@ -56,7 +58,7 @@ class Cloud:
     def _route(self, service: Service, call: Call, path: list[str], headers: dict[str, str]) -> Reply:
         method = call.request.method
         match = service.match(method, path)
-        if service is not NO_SERVICE and not (match and match[0].public):
+        if service is not NO_SERVICE and not service.has_own_login and not (match and match[0].public):
             call.caller = caller_of(call, call.request.headers.get("x-auth-token", ""))
             if not call.caller.project_id and service is not keystone.SERVICE:
                 raise Unauthorized

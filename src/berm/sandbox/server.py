@@ -89,7 +89,7 @@ class Sandbox:
         self._origin = ""
 
     def environment(self, user: str = "demo") -> dict[str, str]:
-        """The OS_* variables that log a seeded user in."""
+        """The OS_* and KUBERMATIC_* variables that log a seeded user in."""
         if not self._origin:
             raise SandboxError("The sandbox is not running.")
         if user not in USERS:
@@ -103,6 +103,8 @@ class Sandbox:
             "OS_PROJECT_DOMAIN_NAME": "Default",
             "OS_REGION_NAME": REGION,
             "OS_IDENTITY_API_VERSION": "3",
+            "KUBERMATIC_HOST": self._origin,
+            "KUBERMATIC_TOKEN": self._cloud.kubermatic_tokens[user],
         }
 
     def _listen(self) -> socket.socket:
@@ -142,8 +144,8 @@ class Sandbox:
             return web.Response()  # nobody is left to read it
         if isinstance(reply.body, str):
             return web.Response(status=reply.status, headers=reply.headers, text=reply.body, content_type="text/html")
-        if reply.body is None:
-            return web.Response(status=reply.status, headers=reply.headers)
+        if reply.body is None or isinstance(reply.body, bytes):
+            return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
         body = msgspec.json.encode(reply.body)
         return web.Response(status=reply.status, headers=reply.headers, body=body, content_type="application/json")
 
