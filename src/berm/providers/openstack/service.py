@@ -107,7 +107,7 @@ class Service:
         document = response.json()
         if (
             not document
-            and (method == "GET" or "html" in response.headers.get("Content-Type", ""))
+            and (method == "GET" or (response.body and "html" in response.headers.get("Content-Type", "")))
             and response.status == 200
         ):
             raise CallError(
