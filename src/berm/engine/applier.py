@@ -21,6 +21,7 @@ from berm.engine.selection import Selection
 from berm.engine.site import Site
 from berm.engine.variables import Given
 from berm.engine.walk import Stage, Walk
+from berm.provider.waiting import Company, company
 from berm.state.model import Edits, Slot
 
 PROVISIONED_AT_ONCE = 10
@@ -40,6 +41,7 @@ class Applier:
         self._maker = ChangeMaker(self.walk, plan.changes, ledger, self._result)
         self._changes = {change.slot: change for change in plan.changes}
         self._scopes: dict[ModuleInstance, ModuleScope] = {(): self.walk.root}
+        self._company = Company()
         self._limits: dict[object, asyncio.Semaphore] = {}
 
     async def run(self) -> Applied:
@@ -129,7 +131,9 @@ class Applier:
         async with self._limit(node, change):
             if self.walk.runtime.stopping:
                 return False
-            return await self.walk.guard(self._carry_out(operation, node, change), node, change.slot)
+            company.set(self._company)
+            with self._company.counting(1):
+                return await self.walk.guard(self._carry_out(operation, node, change), node, change.slot)
 
     def _limit(self, node: ResourceNode, change: Change) -> asyncio.Semaphore:
         runtime = self.walk.runtime

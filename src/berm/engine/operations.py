@@ -4,7 +4,8 @@ Each block has one join per module instance, so a group waits for a group throug
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Set
+from typing import Literal
 
 from berm.addresses import ModuleInstance, module_path
 from berm.engine.blueprint import Blueprint
@@ -26,7 +27,7 @@ _WRITES, _EARLY_DELETES, _LATE_DELETES = "writes", "early deletes", "late delete
 # An early delete that waits for a decision. Since that needs the dependencies' new values, it cannot precede them.
 _DOUBTFUL_DELETES = "doubtful deletes"
 
-_Ties = Callable[[Change], Iterable[Tie]]
+_Ties = Iterable[tuple[Operation, Tie]]
 
 
 def blocked_decisions(pending: Collection[Operation]) -> list[Operation]:
@@ -41,6 +42,15 @@ def _waits_if_spared(operation: Operation, undecided: Set[Operation]) -> list[Op
     if undecided and operation.kind == "delete" and (own := [wait for wait in operation.waits if wait in undecided]):
         return own
     return operation.waits
+
+
+def _ties(operations: Iterable[Operation], role: Literal["provides", "needs"], handover: bool = False) -> _Ties:
+    for operation in operations:
+        change = operation.change
+        assert change
+        # A replacement that is made first can neither wait for its own delete nor free anything in time.
+        if not (handover and role == "provides" and change.action == "create-delete"):
+            yield from ((operation, tie) for tie in getattr(change, role) if tie.handover == handover)
 
 
 class _Group:
@@ -79,8 +89,10 @@ class OperationGraph:
         self._follow_stored_dependencies()
         self._break_cycles()
         self._weak.clear()  # so that from here on only the providers' ties give way
-        self._tie(self._writes.values(), lambda change: change.provides, lambda change: change.needs)
-        self._tie(self._deletes.values(), lambda change: change.needs, lambda change: change.provides)
+        writes, deletes = self._writes.values(), self._deletes.values()
+        self._tie(_ties(writes, "provides"), _ties(writes, "needs"))
+        self._tie(_ties(deletes, "needs"), _ties(deletes, "provides"))
+        self._tie(_ties(deletes, "provides", handover=True), _ties(writes, "needs", handover=True))
         self._break_cycles()
         if decisions := {self._add_decision(change) for change in plan.changes if change.tentative}:
             self._break_cycles(decisions)
@@ -202,20 +214,17 @@ class OperationGraph:
                 elif role == _EARLY_DELETES:
                     self._order(dependent, writes, _WRITE_AGAINST_DELETE)
 
-    def _tie(self, operations: Collection[Operation], earlier: _Ties, later: _Ties) -> None:
+    def _tie(self, earlier: _Ties, later: _Ties) -> None:
         """Each kind has a join for each key, the unknown one included, and one for all of its keys."""
         joins: dict[tuple[str, bool, str | None], Operation] = {}
-        changes = [(operation, operation.change) for operation in operations if operation.change]
-        for operation, change in changes:
-            for tie in earlier(change):
-                for name in (tie.kind, True, tie.key), (tie.kind, False, None):
-                    join = joins.get(name) or joins.setdefault(name, self._add("join"))
-                    self._link(join, operation, _TIE_MEMBER)
-        for operation, change in changes:
-            for tie in later(change):
-                for name in (tie.kind, tie.key is not None, tie.key), (tie.kind, True, None):
-                    if name in joins:
-                        self._link(operation, joins[name], _TIE)
+        for operation, tie in earlier:
+            for name in (tie.kind, True, tie.key), (tie.kind, False, None):
+                join = joins.get(name) or joins.setdefault(name, self._add("join"))
+                self._link(join, operation, _TIE_MEMBER)
+        for operation, tie in later:
+            for name in (tie.kind, tie.key is not None, tie.key), (tie.kind, True, None):
+                if name in joins:
+                    self._link(operation, joins[name], _TIE)
 
     def _link(self, waiter: Operation, awaited: Operation, strength: int) -> None:
         waiter.waits.append(awaited)

@@ -8,8 +8,11 @@ from typing import Any
 from msgspec import Struct
 
 from berm.provider.fields import Data
+from berm.provider.review import Tie
 from berm.provider.rules import examining
 from berm.provider.survey import Item
+
+_ROOM = Tie("quota", handover=True)
 
 
 class Allowance(Struct, frozen=True):
@@ -36,12 +39,13 @@ Amounts = Mapping[Quota, int | None]
 
 
 class Usage(Struct, frozen=True):
-    """A rule that only `check_quotas` acts on, since it takes the whole plan."""
+    """A rule that `check_quotas` acts on, since that takes the whole plan."""
 
     measure: Callable[[Item[Any], Data], Awaitable[Amounts]]
 
     def __call__(self, item: Item[Any]) -> None:
-        pass
+        if item.deletes and not item.subject.tentative and _ROOM not in item.subject.provides:
+            item.subject.provides.append(_ROOM)
 
 
 def uses(quota: Quota, amount: int | str = 1) -> Usage:
@@ -54,10 +58,20 @@ def uses(quota: Quota, amount: int | str = 1) -> Usage:
     return Usage(measure)
 
 
+def frees(quota: Quota) -> Usage:
+    """For an object that takes others with it, in a number that is not known."""
+
+    async def measure(item: Item[Any], values: Data) -> Amounts:
+        return {quota: None} if item.deletes and values is item.before else {}
+
+    return Usage(measure)
+
+
 class _Ledger:
     def __init__(self) -> None:
         self.takers: dict[tuple[Quota, Hashable], list[tuple[Item[Any], int]]] = defaultdict(list)
         self.freed: dict[tuple[Quota, Hashable], float] = defaultdict(int)
+        self._own_room: dict[tuple[Quota, Item[Any]], float] = defaultdict(int)
         self.complete = True
 
     async def enter(self, item: Item[Any], usage: Usage) -> None:
@@ -78,8 +92,15 @@ class _Ledger:
         if item.writes and not item.creates:
             taken, freed = int(max(0, taken - freed)), max(0, freed - taken)
         self.freed[key] += freed
+        self._own_room[quota, item] += freed
         if taken and key[1] is not None and not item.subject.behind_foreign_change:
             self.takers[key].append((item, taken))
+
+    def _wait_for_room(self, quota: Quota, takers: list[tuple[Item[Any], int]]) -> None:
+        """Replacements that each make their own room need not wait for one another."""
+        if any(amount > self._own_room[quota, item] for item, amount in takers):
+            for item, _ in takers:
+                item.subject.needs.append(_ROOM)
 
     async def judge(self, quota: Quota, account: Hashable) -> None:
         takers = self.takers[quota, account]
@@ -88,11 +109,14 @@ class _Ledger:
             allowance = await quota.allowance(order[0][0])
             freed = self.freed[quota, account] + self.freed[quota, None]
             need, room = sum(amount for _, amount in takers), allowance.limit - allowance.used + freed
-            if allowance.limit < 0 or need <= room:
+            if allowance.limit < 0 or need <= allowance.limit - allowance.used:
                 return
-            frees = f", and frees {freed}" if freed else ""
+            if need <= room:
+                self._wait_for_room(quota, takers)
+                return
+            less = f", and frees {freed}" if freed else ""
             detail = (
-                f"The plan needs {need} more{frees}. {allowance.used} are in use, and the limit is {allowance.limit}. "
+                f"The plan needs {need} more{less}. {allowance.used} are in use, and the limit is {allowance.limit}. "
                 f"Free {need - room}, or ask the cloud's operator for a higher limit."
             )
             if any(item.subject.action == "create-delete" for item, _ in takers):

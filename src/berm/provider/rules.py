@@ -8,7 +8,7 @@ from typing import Any
 from berm.diagnostics import BermError
 from berm.provider.errors import CallError, Refusal
 from berm.provider.review import Tie
-from berm.provider.survey import Item, Rule, UntoldError
+from berm.provider.survey import Item, Rule, UntoldError, values_at
 from berm.values import Path
 
 # Raises a `failure` if the value, given at this path, names nothing that can be used.
@@ -20,9 +20,8 @@ def loses(what: str) -> Rule:
 
     def rule(item: Item[Any]) -> None:
         if item.deletes:
-            fate = "may be replaced" if item.subject.tentative else "is replaced" if item.replaces else "is destroyed"
             shown = {name: item.show(name) for name in item.before if f"{{{name}}}" in what}
-            item.lose(f"{what.format_map(shown)}, because the resource {fate}.")
+            item.lose(f"{what.format_map(shown)}, because {item.fate}.")
 
     return rule
 
@@ -34,6 +33,17 @@ def provides(kind: str, pattern: str = "id") -> Rule:
 
 def needs(kind: str, pattern: str) -> Rule:
     return lambda item: item.subject.needs.extend(Tie(kind, key) for key in item.keys(pattern))
+
+
+def holds(kind: str, *patterns: str) -> Rule:
+    """No two objects can have the same value at once, so one that is deleted goes before one that takes it over."""
+
+    def rule(item: Item[Any]) -> None:
+        for values, ties in (item.before, item.subject.provides), (item.wanted, item.subject.needs):
+            held = [value for pattern in patterns for _, value in values_at(values, pattern)]
+            ties += [Tie(kind, value, handover=True) for value in held if isinstance(value, str)]
+
+    return rule
 
 
 def check(examine: Rule) -> Rule:

@@ -1,6 +1,6 @@
 """A plan as a native provider's review rules see it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -77,9 +77,15 @@ class Item(Generic[Api]):
         after = self.after if pattern == "id" else self.wanted
         return {self.survey.key(value) for values in (self.before, after) for _, value in values_at(values, pattern)}
 
-    def show(self, name: str) -> str:
-        """An attribute's prior value, fit for a message."""
-        return _HIDDEN if name in self.subject.sensitive else str(self.before[name])
+    def show(self, name: str, part: str = "") -> str:
+        """An attribute's prior value, or a part of it, fit for a message."""
+        return _HIDDEN if name in self.subject.sensitive else part or str(self.before[name])
+
+    @property
+    def fate(self) -> str:
+        """Why the object is deleted, to follow "because"."""
+        replaced = "may be replaced" if self.subject.tentative else "is replaced"
+        return f"the resource {replaced if self.replaces else 'is destroyed'}"
 
     def lose(self, sentence: str, *, wipes: bool = False) -> None:
         """`wipes` has `prevent_destroy` stop an update."""
@@ -115,6 +121,24 @@ class Survey(Generic[Api]):
         self.by_type: dict[str, list[Item[Api]]] = {}
         for item in self.items:
             self.by_type.setdefault(item.subject.type, []).append(item)
+        self._written = {item.subject.type for item in self.items if item.writes}
+        self._deleted = {item.subject.type for item in self.items if item.deletes}
+        self._claims: dict[Hashable, Item[Api]] = {}
+        self._turns: Counter[Hashable] = Counter()
+
+    def writes(self, *types: str) -> bool:
+        return not self._written.isdisjoint(types)
+
+    def deletes(self, *types: str) -> bool:
+        return not self._deleted.isdisjoint(types)
+
+    def first_to_claim(self, thing: Hashable, item: Item[Api]) -> Item[Api]:
+        return self._claims.setdefault(thing, item)
+
+    def turn(self, queue: Hashable) -> int:
+        """Counts from 1. Rules that are not async run in the order of the objects' addresses."""
+        self._turns[queue] += 1
+        return self._turns[queue]
 
     async def once(self, key: Hashable, compute: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """One outcome for the whole review, even if that is a failure."""

@@ -1,7 +1,8 @@
 """Polling, and trying again after a conflict that passes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
@@ -14,6 +15,32 @@ _GAPS = (0.25, 0.25, 0.5, 0.5, 0.5, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 4)
 
 # Takes a sentence on what the change in this task is waiting for, and shows it to the user.
 announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer", default=lambda situation: None)
+
+
+class Company:
+    """The changes of one apply. What one of them waits for, another may yet bring about."""
+
+    def __init__(self) -> None:
+        self._working = 0
+        self._last_worked = monotonic()
+
+    @contextmanager
+    def counting(self, step: int) -> Iterator[None]:
+        """A change counts 1 while it is in flight, and -1 while it can only wait for the others."""
+        self._working += step
+        self._last_worked = monotonic()
+        try:
+            yield
+        finally:
+            self._working -= step
+            self._last_worked = monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._working > 0 else monotonic() - self._last_worked
+
+
+company: ContextVar[Company] = ContextVar("company")
 
 
 class Deadline:
