@@ -1,4 +1,4 @@
-"""`TF_LOG` and `TF_LOG_PATH`."""
+"""`TF_LOG`, `OS_DEBUG` and `TF_LOG_PATH`."""
 
 import logging
 import os
@@ -13,6 +13,7 @@ def start_logging(environment: Mapping[str, str]) -> None:
     if path := environment.get("TF_LOG_PATH"):
         handler.setStream(os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a"))
     handler.setFormatter(logging.Formatter("%(asctime)s [%(levelname)s] %(name)s: %(message)s"))
-    logger = logging.getLogger("berm")
+    level = environment.get("TF_LOG")
+    logger = logging.getLogger("berm" if level else "berm.provider.http")
     logger.addHandler(handler)
-    logger.setLevel(_LEVELS.get(environment["TF_LOG"].upper(), logging.DEBUG))
+    logger.setLevel(_LEVELS.get((level or "").upper(), logging.DEBUG))

@@ -176,7 +176,7 @@ def run() -> NoReturn:
     try:
         process = Process(os.environ, Path.cwd(), sys.stdin, sys.stdout, sys.stderr)
         _handle_signals(process)
-        if os.environ.get("TF_LOG"):
+        if os.environ.get("TF_LOG") or os.environ.get("OS_DEBUG", "").lower() not in ("", "0", "false"):
             from berm.cli.logs import start_logging
 
             start_logging(os.environ)

@@ -174,8 +174,10 @@ class HttpClient:
                 ssl=self._tls if url.startswith("https:") else True,
             ) as reply,
         ):
-            uncertain = reply.status >= 500 and reply.status != 501 and not repeatable
-            return Response(request, reply.status, reply.reason or "", reply.headers, await reply.read(), uncertain)
+            content = await reply.read()
+            untouched = reply.status == 501 or (reply.status == 503 and _TURNED_AWAY.search(content))
+            uncertain = reply.status >= 500 and not (repeatable or untouched)
+            return Response(request, reply.status, reply.reason or "", reply.headers, content, uncertain)
 
     def _log(self, line: str) -> None:
         _log.debug("%s", line)
@@ -220,6 +222,9 @@ def _diagnose(problem: Exception, url: str) -> tuple[str, bool, bool]:
         return f'DNS has no address for "{problem.host}". Check the name, and your network or VPN.', False, True
     if isinstance(problem, aiohttp.ClientConnectorError):
         reason = os.strerror(problem.errno) if problem.errno else "the connection was closed"
+        if isinstance(problem, aiohttp.ClientProxyConnectionError):
+            advice = "Check HTTP_PROXY, HTTPS_PROXY and NO_PROXY."
+            return f"cannot connect to the proxy {problem.host}:{problem.port}: {reason}. {advice}", False, True
         return f"cannot connect to {problem.host}:{problem.port}: {reason}. Check the address and port.", False, True
     if isinstance(problem, aiohttp.ConnectionTimeoutError):
         return "connecting timed out. Check the address, and your firewall, VPN or proxy.", False, False

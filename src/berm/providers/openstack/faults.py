@@ -1,5 +1,6 @@
 """Reads the error replies of OpenStack's services, which each have a shape of their own."""
 
+import re
 from typing import TYPE_CHECKING
 
 from berm.provider.errors import Refusal
@@ -10,18 +11,47 @@ if TYPE_CHECKING:
 # What a service says of a URL that it does not serve, or of an object that it hides.
 _NO_SUCH_ROUTE = "The resource could not be found."
 
+_NEXT_STEPS = {
+    400: "Change the argument that the message names, and apply again.",
+    401: 'The cloud does not take the token. Check the credentials, and that "allow_reauth" is not off.',
+    403: "The cloud's policy forbids this to your roles. Use other credentials, or ask its operator.",
+    404: "Check the IDs, and that what they name is in this project and region.",
+    405: "The cloud does not offer this call. Its operator can tell whether the feature is turned off.",
+    409: "Another object, or the state that this one is in, stands in the way. Resolve that, and apply again.",
+    429: 'The cloud limits how fast you may call it. Try again with a lower -parallelism, or raise "max_retries".',
+}
+_OVER_QUOTA = 'Free some of these, or ask the operator for more. "openstack quota show --usage" lists the quotas.'
+_CLOUDS_FAULT = 'Try again later, or raise "max_retries". If it lasts, give the cloud\'s operator this message.'
 
-def refusal(response: "Response") -> Refusal:
+
+def refusal(response: "Response", *, advise: bool = True) -> Refusal:
     headers = response.headers
     request_id = headers.get("X-Openstack-Request-Id") or headers.get("X-Compute-Request-Id") or ""
     document = response.json()
     kind, fault = next(iter(document.items())) if len(document) == 1 else ("", document)
     if isinstance(fault, dict) and isinstance(fault.get("message"), str):
         kind, message = str(fault.get("type", kind)), fault["message"].strip()
-        names_object = kind.endswith("NotFound") and not message.startswith(_NO_SUCH_ROUTE)
+        # Keystone gives its errors a title instead of a type.
+        not_found = kind.endswith("NotFound") or (kind == "error" and fault.get("title") == "Not Found")
+        names_object = not_found and not message.startswith(_NO_SUCH_ROUTE)
     else:
         kind, message, names_object = "", response.text, False
-    return response.refusal(message, request_id, kind, missing=response.status == 404 and names_object)
+    advice = _next_step(response.status, f"{kind} {message}") if advise else ""
+    return response.refusal(message, request_id, kind, response.status == 404 and names_object, advice)
+
+
+def _next_step(status: int, message: str) -> str:
+    if status in (403, 409, 413) and re.search("quota|LimitExceeded", message, re.IGNORECASE):
+        return _OVER_QUOTA
+    if status == 501:
+        return _NEXT_STEPS[405]
+    return _CLOUDS_FAULT if status >= 500 else _NEXT_STEPS.get(status, "")
+
+
+def is_passing(response: "Response") -> bool:
+    """A conflict with work that the cloud is doing itself."""
+    problem = refusal(response)
+    return server_is_busy(problem) or (is_conflict(problem) and bool(re.search("(?i)concurrent", problem.detail)))
 
 
 def is_conflict(problem: Refusal) -> bool:

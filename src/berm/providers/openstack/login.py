@@ -157,4 +157,5 @@ def _explain(problem: Exception, last: Response | None, method: str, options: Da
     names = (*_USER, *_SCOPE) if "application" not in method else _APPLICATION[:2]
     tried = ", ".join(f'{name} "{options[name]}"' for name in names if name in options)
     advice = f"Check what is set {_SOURCES}." if last.status in (400, 401, 403) else 'Check "auth_url".'
-    return f'{refusal(last).detail}\n\nberm tried the method "{method}"{tried and f" with {tried}"}. {advice}'
+    answer = refusal(last, advise=False).detail
+    return f'{answer}\n\nberm tried the method "{method}"{tried and f" with {tried}"}. {advice}'

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from berm.addresses import Mode
 from berm.diagnostics import Diagnostic, failure
 from berm.provider.comparison import is_known
-from berm.provider.errors import CallError
+from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, Reply
@@ -120,6 +120,14 @@ class OpenStackProvider(NativeProvider["Cloud"]):
 
     async def witness(self, resource: Any, op: Operation["Cloud"], exists: bool) -> None:
         await self._ownership.witness(op, resource, exists)
+
+    async def explain(self, op: Operation["Cloud"], problem: CallError) -> str:
+        """A cloud that is down or overloaded is not asked for more."""
+        if not isinstance(problem, Refusal) or problem.status not in (400, 403, 404, 409, 413):
+            return problem.detail
+        from berm.providers.openstack.naming import with_names
+
+        return await with_names(op, problem.detail)
 
     async def close(self) -> None:
         session, self._session = self._session, None

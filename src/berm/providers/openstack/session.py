@@ -5,6 +5,7 @@ from time import time
 from typing import Any, ClassVar
 
 from berm.provider.http import HttpClient, Response
+from berm.providers.openstack.faults import is_passing
 from berm.providers.openstack.login import Token, log_in
 from berm.providers.openstack.settings import Access
 
@@ -17,7 +18,7 @@ class Session:
     def __init__(self, access: Access) -> None:
         self.access = access
         self.services: dict[tuple[str, str], Any] = {}  # by region and type
-        self._client = HttpClient(access.transport)
+        self._client = HttpClient(access.transport, is_passing)
         self._loop = asyncio.get_running_loop()
         self._users = 0
         self._login: asyncio.Task[Token] | None = None
