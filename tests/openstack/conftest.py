@@ -1,20 +1,24 @@
 """The provider's tests run on the sandbox, or with BERM_TEST_CLOUD=real on the cloud that the OS_* variables name.
 
 BERM_TEST_IMAGE, BERM_TEST_FLAVOR, BERM_TEST_BIGGER_FLAVOR and BERM_TEST_EXTERNAL_NETWORK name what they use there.
+BERM_TEST_QUIRKS names quirks, with commas between, that the sandbox then shows to berm.
 """
 
 import json
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from berm.sandbox import Sandbox
+from berm.sandbox.quirks import Behaviour
 from tests.support.clouds import PROVIDER, Client, stack_variables, unique_name
 from tests.support.project import Project
 from tests.support.proxy import Proxy
 
 REAL = os.environ.get("BERM_TEST_CLOUD") == "real"
+QUIRKS = os.environ.get("BERM_TEST_QUIRKS", "").replace(",", " ").split()
 STACKS = Path(__file__).parent / "stacks"
 
 
@@ -23,6 +27,37 @@ def sandbox(tmp_path_factory):
     """Tests that put a server in the way use it even when the others run on a real cloud."""
     with Sandbox(tmp_path_factory.mktemp("sandbox")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def awkward_sandbox(tmp_path_factory):
+    """Requests that are not berm's, such as a test's own, go round the quirks."""
+    around = Behaviour.around
+
+    def for_berm_only(behaviour, plain):
+        awkward = around(behaviour, plain)
+        return lambda request: (awkward if "berm/" in request.headers.get("user-agent", "") else plain)(request)
+
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Behaviour, "around", for_berm_only)
+            running = stack.enter_context(Sandbox(tmp_path_factory.mktemp("awkward"), quirks=QUIRKS))
+        yield running
+
+
+def stand_in(request):
+    """A test that asks for `sandbox` counts requests or tampers with them, and so brings its own trouble."""
+    if not QUIRKS or "sandbox" in request.fixturenames:
+        return request.getfixturevalue("sandbox")
+    request.getfixturevalue("impatient")
+    return request.getfixturevalue("awkward_sandbox")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """The sandbox is never slow, so there is no need to wait as long as it asks, or for what it has not done."""
+    monkeypatch.setattr("berm.provider.http._LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr("berm.provider.recovery._PATIENCE", 0.1)
 
 
 def client_for(environment):
@@ -36,7 +71,7 @@ def member(request):
     if REAL:
         yield from client_for({name: value for name, value in os.environ.items() if name.startswith("OS_")})
     else:
-        yield from client_for(request.getfixturevalue("sandbox").environment())
+        yield from client_for(stand_in(request).environment())
 
 
 @pytest.fixture
@@ -44,7 +79,7 @@ def users(request):
     """The variables of a member and of an administrator of one cloud."""
     if REAL:
         return request.getfixturevalue("lab")
-    return {user: request.getfixturevalue("sandbox").environment(user) for user in ("demo", "admin")}
+    return {user: stand_in(request).environment(user) for user in ("demo", "admin")}
 
 
 @pytest.fixture
@@ -56,7 +91,7 @@ def admin(users):
 def stranger(request, admin):
     """The variables of a member of another project in the administrator's cloud."""
     if not REAL:
-        return request.getfixturevalue("sandbox").environment("other")
+        return stand_in(request).environment("other")
     name = unique_name()
     project = admin.make("identity/projects", {"project": {"name": name}})
     user = admin.make("identity/users", {"user": {"name": name, "password": name}})
