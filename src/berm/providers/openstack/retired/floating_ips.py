@@ -2,7 +2,8 @@
 
 from berm.diagnostics import failure
 from berm.provider.errors import CallError, unless_missing
-from berm.provider.fields import COMPUTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, boolean, string
+from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, boolean, string
+from berm.provider.proofs import Marker
 from berm.provider.resource import Resource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, SERVERS
@@ -22,9 +23,11 @@ class ComputeFloatingIp(NeutronResource):
     noun = "floating IP"
     kind = FLOATING_IPS
     successor = "openstack_networking_floatingip_v2"
+    proof = Marker("description")
     fields = {
         "region": REGION,
         "pool": string(REQUIRED | REPLACE | LOCAL, env=("OS_POOL_NAME",)),
+        "description": string(DEFAULTED),  # Nova had none, but the marker needs a place
         "address": string(COMPUTED, wire="floating_ip_address"),
         "fixed_ip": string(COMPUTED, wire="fixed_ip_address"),
         "instance_id": string(COMPUTED | UNREAD),
@@ -32,7 +35,7 @@ class ComputeFloatingIp(NeutronResource):
 
     async def post(self, op: Op) -> Data:
         pool = op["pool"] if looks_like_id(op["pool"]) else await network_id(op.api, op["pool"], ("pool",))
-        return await op.api[FLOATING_IPS].create({"floating_network_id": pool})
+        return await op.api[FLOATING_IPS].create(op.create_body() | {"floating_network_id": pool})
 
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)

@@ -7,13 +7,17 @@ from typing import NamedTuple
 from berm.diagnostics import Diagnostic, error
 from berm.provider import checks, wire
 from berm.provider.comparison import is_known
+from berm.provider.errors import CallError
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, REQUIRED, Data, Fields, block_set, boolean, integer, string
+from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import NeutronResource
 from berm.providers.openstack.network.security_groups import check_protocol
-from berm.providers.openstack.rest import REGION, address_form
+from berm.providers.openstack.rest import REGION, address_form, current
 
+_RULES = "security_group_rules"
+_RESENDS = 2
 _UNSET = -1
 _WITH_PORTS = ("tcp", "udp")
 _ALL_PORTS = (1, 65535)
@@ -91,7 +95,7 @@ def _block(rule: Data, own_id: str) -> Data:
 
 
 def _ingress(group: Data) -> list[Data]:
-    return [_block(rule, group["id"]) for rule in group["security_group_rules"] if rule["direction"] == "ingress"]
+    return [_block(rule, group["id"]) for rule in group[_RULES] if rule["direction"] == "ingress"]
 
 
 def _check_rule(rule: Data) -> Iterator[Diagnostic]:
@@ -107,6 +111,7 @@ class ComputeSecurityGroup(NeutronResource):
     noun = "security group"
     kind = SECURITY_GROUPS
     successor = "openstack_networking_secgroup_v2, with an openstack_networking_secgroup_rule_v2 for each rule"
+    proof = Marker("description")
     timeouts = {"delete": 600}
     fields = {
         "region": REGION,
@@ -125,7 +130,7 @@ class ComputeSecurityGroup(NeutronResource):
 
     async def update(self, op: Op) -> None:
         changes = op.update_body()
-        group = await self.put(op, changes) if changes else await self.wait(op, lambda _: None)
+        group = await self.put(op, changes) if changes else await current(op, SECURITY_GROUPS, op["id"])
         await self.observe(op, await _set_rules(op, group) if op.changes("rule") else group)
 
     async def observe(self, op: Op, body: Data) -> None:
@@ -145,14 +150,24 @@ async def _set_rules(op: Op, group: Data) -> Data:
     rules, id = op.api[SECURITY_GROUP_RULES], op["id"]
     wanted = {_Traffic.of(block, id): block for block in op["rule"] or ()}
     dropped = {_Traffic.of(block, id) for block in op.prior.get("rule") or ()} - wanted.keys()
-    present = {block["id"]: _Traffic.of(block, id) for block in _ingress(group)}
-    existing = set(present.values())
-    added: list[Data] = []
     async with rules.service.locks[id]:
-        if missing := [_request(block, id) for traffic, block in wanted.items() if traffic not in existing]:
-            added = (await rules.write("POST", body={"security_group_rules": missing}))["security_group_rules"]
-        for rule_id, traffic in present.items():
-            if traffic in dropped:
-                await rules.delete(rule_id)
-    remaining = [rule for rule in group["security_group_rules"] if present.get(rule["id"]) not in dropped]
-    return group | {"security_group_rules": remaining + added}
+        group = await _add_rules(op, group, wanted)
+        surplus = [block["id"] for block in _ingress(group) if _Traffic.of(block, id) in dropped]
+        for rule in surplus:
+            await rules.delete(rule)
+    return group | {_RULES: [rule for rule in group[_RULES] if rule["id"] not in surplus]}
+
+
+async def _add_rules(op: Op, group: Data, wanted: dict[_Traffic, Data], resends: int = _RESENDS) -> Data:
+    """Neutron refuses a duplicate, so after a lost reply it is safe to send whatever is still missing."""
+    present = {_Traffic.of(block, op["id"]) for block in _ingress(group)}
+    missing = [_request(block, op["id"]) for traffic, block in wanted.items() if traffic not in present]
+    if not missing:
+        return group
+    try:
+        reply = await op.api[SECURITY_GROUP_RULES].write("POST", body={_RULES: missing})
+    except CallError as problem:
+        if not problem.uncertain or not resends:
+            raise
+        return await _add_rules(op, await current(op, SECURITY_GROUPS, op["id"]), wanted, resends - 1)
+    return group | {_RULES: group[_RULES] + reply[_RULES]}
