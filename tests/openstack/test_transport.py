@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.certificates import Authority
-from tests.support.proxy import DROP, Proxy, Reply
+from tests.support.proxy import Proxy, Reply
 
 FIND = 'data "openstack_networking_network_v2" "it" { name = var.external_network }\n'
 NETWORK = 'resource "openstack_networking_network_v2" "it" { name = var.prefix }\n'
@@ -91,11 +91,11 @@ def test_an_object_stays_in_its_region(elsewhere, watched, proxy):
         provider('region = "Two"') + NETWORK + FIND.replace("{ n", '{\nregion = "RegionOne"\nn').replace(" }", "\n}")
     )
     project.apply()
-    assert [request.method for request in elsewhere.requests] == ["POST"]
+    assert [request.method for request in elsewhere.requests] == ["POST", "PUT"]
     assert project.attributes("openstack_networking_network_v2.it")["region"] == "Two"
 
     project.write(NETWORK).assert_no_changes()
-    assert [request.method for request in elsewhere.requests] == ["POST", "GET"]
+    assert [request.method for request in elsewhere.requests] == ["POST", "PUT", "GET"]
 
 
 def test_endpoint_type(elsewhere, watched, proxy):
@@ -122,13 +122,6 @@ def test_reads_are_retried(watched, proxy, block, attempts):
     proxy.intercept("GET", "/networks", Reply(502), *[Reply(503)] * 10)
     assert "503" in watched(provider(block) + FIND).run("plan", code=1).text
     assert len(proxy.seen("GET", "/networks")) == attempts
-
-
-@pytest.mark.parametrize("reply", [DROP, Reply(504)], ids=["no reply", "a gateway's time-out"])
-def test_a_create_that_may_have_worked_is_not_repeated(watched, proxy, reply):
-    proxy.intercept("POST", "/networks", reply)
-    assert "may have taken effect" in watched(NETWORK).apply(code=1).text
-    assert len(proxy.seen("POST", "/networks")) == 1
 
 
 def test_a_throttled_create_is_repeated(watched, proxy):

@@ -111,11 +111,13 @@ class Recoverable(Resource[Api]):
     async def _make(self, op: Operation[Api]) -> Data:
         marker = self.proof
         if isinstance(marker, Marker) and marker.wire(op) not in (op.values.get("value_specs") or ()):
+            token = os.urandom(12).hex()
             try:
-                return await self._send(op, {"token": os.urandom(12).hex()})
+                return await self._send(op, {"token": token})
             except Refusal as refusal:
                 # A cloud may lack the extension that has the marker's field, or have no room left in it.
-                if UNFINISHED in op.notes or refusal.status >= 500 or marker.wire(op) not in refusal.message.lower():
+                blamed = marker.wire(op) in refusal.message.lower() and token not in refusal.message
+                if UNFINISHED in op.notes or not blamed:
                     raise
         return await self._send(op, {"seen": [str(body.get("id")) for body in await self.candidates(op)]})
 
@@ -152,10 +154,9 @@ class Recoverable(Resource[Api]):
         return "token" in attempt or isinstance(self.proof, UniqueKey)
 
     def _marking(self, op: Operation[Api], attempt: Data) -> AbstractContextManager[None]:
-        marker = self.proof
-        return (
-            marker.applied(op, attempt["token"]) if "token" in attempt and isinstance(marker, Marker) else nullcontext()
-        )
+        if "token" in attempt and isinstance(self.proof, Marker):
+            return self.proof.applied(op, attempt["token"])
+        return nullcontext()
 
     async def _made(self, op: Operation[Api], attempt: Data) -> list[Data]:
         """The objects that this attempt has made or, without proof, may have."""
