@@ -92,12 +92,7 @@ def stranger(request, admin):
     """The variables of a member of another project in the administrator's cloud."""
     if not REAL:
         return stand_in(request).environment("other")
-    name = unique_name()
-    project = admin.make("identity/projects", {"project": {"name": name}})
-    user = admin.make("identity/users", {"user": {"name": name, "password": name}})
-    (role,) = admin.get("identity/roles?name=member")["roles"]
-    admin.call("PUT", f"identity/projects/{project['id']}/users/{user['id']}/roles/{role['id']}")
-    return admin.environment | {"OS_USERNAME": name, "OS_PASSWORD": name, "OS_PROJECT_NAME": name}
+    return admin.new_member()
 
 
 @pytest.fixture

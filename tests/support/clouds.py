@@ -86,6 +86,15 @@ class Client:
         self.cleanup.callback(self.remove, f"{path}/{made['id']}")
         return made
 
+    def new_member(self):
+        """For an administrator: the variables of a new user in a new project."""
+        name = unique_name()
+        project = self.make("identity/projects", {"project": {"name": name}})
+        user = self.make("identity/users", {"user": {"name": name, "password": name}})
+        (role,) = self.get("identity/roles?name=member")["roles"]
+        self.call("PUT", f"identity/projects/{project['id']}/users/{user['id']}/roles/{role['id']}")
+        return self.environment | {"OS_USERNAME": name, "OS_PASSWORD": name, "OS_PROJECT_NAME": name}
+
     def make_image(self, name, **attributes):
         image = self.make(
             "image/images", {"name": name, "disk_format": "raw", "container_format": "bare", **attributes}
