@@ -16,6 +16,7 @@ from berm.provider.fields import Data
 from berm.providers.openstack.service import Query, Service, Version
 
 _VALUES_PER_URL = 100
+_SENDS_OF_AN_ACTION = 3
 # Without a filter on IDs, a list is read only so far. Beyond that, asking for each object is cheaper for the cloud.
 _SCANNED_PER_WANTED = 4
 _SCANNED_AT_LEAST = 50
@@ -105,7 +106,19 @@ class Collection:
         return self._unwrap(await self.write(self._kind.update_method, id, body=body, **options))
 
     async def act(self, id: str, action: str, arguments: Data | None = None, version: Version | None = None) -> None:
-        await self.write("POST", id, "action", body={action: arguments}, version=version)
+        """Not for an action that makes an object. The caller checks the outcome, since a reply may be lost."""
+        lost = False
+        for remaining in reversed(range(_SENDS_OF_AN_ACTION)):
+            try:
+                await self.write("POST", id, "action", body={action: arguments}, version=version)
+            except CallError as problem:
+                if problem.uncertain and remaining:
+                    lost = True
+                    continue
+                # An action that has been carried out is refused the second time.
+                if not (lost and isinstance(problem, Refusal) and problem.status in (400, 404, 409)):
+                    raise
+            return
 
     async def delete(self, id: str) -> None:
         await unless_missing(self.write("DELETE", id))

@@ -37,6 +37,7 @@ _APIS = {
     "image": _Api("v2"),
     "identity": _Api("v3"),
 }
+_MAPS = {"metadata", "os-extra_specs", "extra_specs"}  # a POST to one only sets keys
 _VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/v\d+(\.\d+)?(?=/|$)")
 
 
@@ -85,7 +86,7 @@ class Service:
         once: bool = False,
         headers: dict[str, str] | None = None,
     ) -> Data:
-        """A GET makes do without `version` on a cloud that is too old. A POST is always sent just `once`."""
+        """A GET makes do without `version` on a cloud that is too old. A POST that makes something is sent `once`."""
         url = url_of((await self.endpoint())[0], path, query)
         headers = {"Accept": "application/json", **(headers or {})}
         if body is not None:
@@ -98,7 +99,8 @@ class Service:
             if self._type == "compute":
                 headers["X-OpenStack-Nova-API-Version"] = _spell(version)
         payload = None if body is None else dump_json(body)
-        response = await self._session.send(method, url, headers, payload, once or method == "POST")
+        once = once or (method == "POST" and not _MAPS.intersection(path[-1:]))
+        response = await self._session.send(method, url, headers, payload, once)
         if version and pinned and response.status == 406 and method == "GET":
             self._refused_versions.add(version)
             return await self.call(method, path, query=query)
