@@ -7,7 +7,7 @@ import random
 import re
 import ssl
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
@@ -43,6 +43,9 @@ _TURNED_AWAY = re.compile(
     rb"|<h1>503 Service Temporarily Unavailable</h1>|Keystone service is temporarily unavailable"
 )
 _UNCERTAIN = "The request may have taken effect all the same."
+
+Body = bytes | aiohttp.Payload | None  # no log shows a `Payload`
+Receiver = Callable[[aiohttp.ClientResponse], Awaitable[None]]  # takes the body of a success; see `streams`
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -114,7 +117,14 @@ class HttpClient:
         await self._session.close()
 
     async def send(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, repeatable: bool
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: Body,
+        *,
+        repeatable: bool,
+        receive: Receiver | None = None,
     ) -> Response:
         """`url` is escaped already. A request that is not `repeatable` is sent again only if it surely did nothing."""
         request = f"{method} {safe_url(url)}"
@@ -125,7 +135,7 @@ class HttpClient:
         while True:
             pause = min(_FIRST_PAUSE * 2 ** min(attempt, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
             try:
-                response = await self._exchange(request, method, url, headers, body, proxy, repeatable)
+                response = await self._exchange(request, method, url, headers, body, proxy, repeatable, receive)
             except (aiohttp.ClientError, TimeoutError, ValueError) as problem:
                 cause, sent, passes = _diagnose(problem, url)
                 self._log(f"{request}: {cause}")
@@ -157,9 +167,10 @@ class HttpClient:
         method: str,
         url: str,
         headers: Mapping[str, str],
-        body: bytes | None,
+        body: Body,
         proxy: str | None,
         repeatable: bool,
+        receive: Receiver | None,
     ) -> Response:
         async with (
             self._slots,
@@ -174,6 +185,8 @@ class HttpClient:
                 ssl=self._tls if url.startswith("https:") else True,
             ) as reply,
         ):
+            if receive and reply.status == 200:
+                await receive(reply)
             content = await reply.read()
             untouched = reply.status == 501 or (reply.status == 503 and _TURNED_AWAY.search(content))
             uncertain = reply.status >= 500 and not (repeatable or untouched)

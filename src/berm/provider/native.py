@@ -33,7 +33,7 @@ class _Type:
         self.declaration: Any = declaration
         self.fields = declaration.all_fields
         self.spellings = Spellings(self.fields)
-        self.schema = Schema(block_schema(self.fields, environment), once_plain=declaration.once_plain)
+        self.schema = Schema(block_schema(self.fields, environment), declaration.schema_version, declaration.once_plain)
 
     def value(self, data: Data) -> Object:
         return to_object(self.fields, self.schema.block, self.spellings.mirrored(data))
@@ -114,7 +114,7 @@ class NativeProvider(Generic[Api]):
             detail = f"This {type} has schema version {version}, and berm knows only up to {kind.schema.version}."
             raise failure("Resource instance managed by newer provider version", detail)
         try:
-            values = wire.from_state(kind.fields, stored)
+            values = wire.from_state(kind.fields, kind.declaration.migrate(stored))
         except wire.UNREADABLE:
             raise failure("Invalid resource instance data in state", f"This is not the shape of a {type}.") from None
         kind.declaration.upgrade(values)

@@ -18,6 +18,7 @@ class Draft:
         self.fields = fields
         self.prior = prior
         self.notes = notes
+        self.environment = environment
         self.warnings: list[Diagnostic] = []
         self.forced: list[Path] = []  # these replace the object, though their fields are not declared to
         self.config = {

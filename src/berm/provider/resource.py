@@ -24,6 +24,7 @@ class Declaration:
     fields: ClassVar[Fields]
     timeouts: ClassVar[dict[str, int]] = {}  # the arguments of its `timeouts` block, with their defaults in seconds
     successor: ClassVar[str] = ""  # for a type that newer providers dropped: the type to use instead
+    schema_version: ClassVar[int] = 0
     once_plain: ClassVar[tuple[str, ...]] = ()  # sensitive attributes that older Go providers do not call so
 
     @cached_property
@@ -107,11 +108,17 @@ class Resource(Declaration, Generic[Api]):
     def amend(self, draft: Draft) -> None:
         """Adjusts a plan where the fields' declarations do not say enough."""
 
+    def migrate(self, stored: Data) -> Data:
+        """Gives the attributes of an older schema version the types that they have now."""
+        return stored
+
     def upgrade(self, values: Data) -> None:
         """Adjusts what an older provider stored."""
 
     def identify(self, id: str) -> Data:
         """The values that `read` needs, from the ID given to an import."""
+        if not self.id_form:
+            raise failure("Import is not supported", f"The cloud does not show enough to import a {self.noun}.")
         if self.id_form == "{id}":
             return {"id": id}
 

@@ -1,6 +1,8 @@
 """What a resource's code sees of OpenStack: one region, as one user."""
 
+import os.path
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from berm.provider.resource import Operation
@@ -13,11 +15,25 @@ if TYPE_CHECKING:
 
 
 class Cloud:
-    def __init__(self, session: "Session", region: str, identity: Identity, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        session: "Session",
+        region: str,
+        identity: Identity,
+        variables: Mapping[str, str],
+        directory: Path,
+        confined: bool,
+    ) -> None:
         self._session = session
         self._region = region
         self.identity = identity
         self.variables = variables
+        self.client = session.client  # with the provider's certificates and proxies, and without its token
+        self.confined = confined  # whether no host but the cloud may be reached
+        self._directory = directory
+
+    def local_path(self, text: str) -> Path:
+        return self._directory / os.path.expanduser(text)
 
     def service(self, type: str) -> Service:
         services, key = self._session.services, (self._region, type)

@@ -48,9 +48,9 @@ class Collection:
         self._names: dict[str, str] = {}
         self._by_id = Batcher(self._filter_ids if kind.service == "network" else self._scan)
         self._by_attribute: dict[str, Batcher[str, list[Data]]] = {}
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self._objects: Memo[str, Data | None] = Memo()
         self._lists: Memo[tuple[Any, ...], list[Data]] = Memo()
 
@@ -95,7 +95,7 @@ class Collection:
         try:
             return await self.service.call(method, (*self._path, *path), body, **options)
         finally:
-            self._forget()
+            self.forget()
 
     async def create(self, attributes: Data, beside: Data | None = None, version: Version | None = None) -> Data:
         body = {self._kind.key: attributes, **(beside or {})}

@@ -29,13 +29,17 @@ def refusal(response: "Response", *, advise: bool = True) -> Refusal:
     request_id = headers.get("X-Openstack-Request-Id") or headers.get("X-Compute-Request-Id") or ""
     document = response.json()
     kind, fault = next(iter(document.items())) if len(document) == 1 else ("", document)
-    if isinstance(fault, dict) and isinstance(fault.get("message"), str):
+    if "title" in document and "code" in document:  # Glance, with markup, and Barbican
+        message = re.sub(r"<br */>", " ", str(document.get("message") or document.get("description") or "")).strip()
+        names_object = bool(request_id and message) and not message.startswith(_NO_SUCH_ROUTE)
+    elif isinstance(fault, dict) and isinstance(fault.get("message"), str):
         kind, message = str(fault.get("type", kind)), fault["message"].strip()
         # Keystone gives its errors a title instead of a type.
         not_found = kind.endswith("NotFound") or (kind == "error" and fault.get("title") == "Not Found")
         names_object = not_found and not message.startswith(_NO_SUCH_ROUTE)
     else:
-        kind, message, names_object = "", response.text, False
+        # Swift's errors have no body to speak of, but only it gives them a transaction ID.
+        kind, message, names_object = "", response.text, "X-Trans-Id" in headers
     advice = _next_step(response.status, f"{kind} {message}") if advise else ""
     return response.refusal(message, request_id, kind, response.status == 404 and names_object, advice)
 

@@ -128,7 +128,7 @@ async def _remember(op: "Op", resource: Any) -> None:
 
 
 def _owner(op: "Op") -> str:
-    return str(op.prior.get("tenant_id") or "")
+    return str(op.prior.get("tenant_id") or op.prior.get("owner") or "")
 
 
 async def _project_exists(op: "Op", project: str) -> bool:

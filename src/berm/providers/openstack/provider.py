@@ -110,7 +110,9 @@ class OpenStackProvider(NativeProvider["Cloud"]):
             region = op["region"] or op.notes.get("region") or settings.region
         else:
             region = op.values["region"] = op["region"] or settings.region
-        op.api = Cloud(session, "" if self._confined else region, identity, self._defaults)
+        op.api = Cloud(
+            session, "" if self._confined else region, identity, self._defaults, self._directory, self._confined
+        )
         if isinstance(declaration, Resource):
             await self._ownership.admit(op, declaration)
 

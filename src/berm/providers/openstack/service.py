@@ -18,6 +18,7 @@ from berm.providers.openstack.faults import refusal
 from berm.values import dump_json
 
 if TYPE_CHECKING:
+    from berm.provider.http import Body, Response
     from berm.providers.openstack.session import Session
 
 Version = tuple[int, int]
@@ -36,6 +37,8 @@ _APIS = {
     "network": _Api("v2.0"),
     "image": _Api("v2"),
     "identity": _Api("v3"),
+    "key-manager": _Api("v1"),
+    "object-store": _Api("v1/AUTH_{project}"),
 }
 _MAPS = {"metadata", "os-extra_specs", "extra_specs"}  # a POST to one only sets keys
 _VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/v\d+(\.\d+)?(?=/|$)")
@@ -117,6 +120,16 @@ class Service:
                 uncertain=method != "GET",
             )
         return document
+
+    async def send(
+        self, method: str, path: Sequence[str], headers: dict[str, str], body: "Body", query: Query = (), root: str = ""
+    ) -> "Response":
+        """A request that is not in JSON, and is safe to repeat. `root` stands in for the endpoint."""
+        url = url_of(root or (await self.endpoint())[0], path, query)
+        response = await self._session.send(method, url, headers, body, False)
+        if response.status >= 300:
+            raise refusal(response)
+        return response
 
     async def _require(self, version: Version) -> None:
         """A cloud without microversions would drop what it does not know, and say nothing."""

@@ -22,9 +22,10 @@ from berm.provider.resource import DataSource, only_one
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import IMAGES
 from berm.providers.openstack.rest import REGION, exact_image_name, id_of
+from berm.providers.openstack.search import IDS, IdSearch
 
 # Everything else in an image's body is a property.
-_CORE = {
+CORE_KEYS = {
     *("id", "name", "status", "tags", "container_format", "disk_format", "min_disk", "min_ram", "owner", "protected"),
     *("visibility", "os_hidden", "checksum", "size", "virtual_size", "metadata", "created_at", "updated_at"),
     *("file", "schema", "self"),
@@ -37,14 +38,26 @@ _PAGE = ("limit", 1000)
 _FILTER = OPTIONAL | REPLACE
 
 
-def _properties(body: Data) -> dict[str, str]:
-    return {key: value for key, value in body.items() if key not in _CORE and isinstance(value, str)}
+def properties_of(body: Data) -> dict[str, str]:
+    return {key: value for key, value in body.items() if key not in CORE_KEYS and isinstance(value, str)}
 
 
 async def image_id(cloud: Cloud, name: str) -> str:
     return await id_of(
         cloud, IMAGES, "image", name, await cloud[IMAGES].listed(("name", exact_image_name(name))), ("image_name",)
     )
+
+
+async def _matching(op: Op) -> list[Data]:
+    if op["sort_key"] or op["sort_direction"]:
+        op["sort"] = f"{op['sort_key'] or 'name'}:{op['sort_direction'] or 'asc'}"
+    query = [*op.create_body().items(), *(("tag", tag) for tag in op["tags"] or ()), ("status", "active"), _PAGE]
+    wanted = {key: value for key, value in (op["properties"] or {}).items() if value is not None}
+    found = [each for each in await op.api[IMAGES].search(query) if wanted.items() <= properties_of(each).items()]
+    if op["name_regex"]:
+        pattern = checks.compiled(op["name_regex"])
+        found = [each for each in found if each.get("name") and pattern.search(each["name"])]
+    return found
 
 
 class ImageSearch(DataSource[Cloud]):
@@ -68,7 +81,7 @@ class ImageSearch(DataSource[Cloud]):
         "hidden": boolean(OPTIONAL | SPARSE, wire="os_hidden", default=False),
         "tag": string(_FILTER | UNREAD),
         "tags": string_set(DEFAULTED | UNSENT),
-        "properties": string_map(_FILTER | UNSENT, wire=WHOLE_BODY, decode=_properties),
+        "properties": string_map(_FILTER | UNSENT, wire=WHOLE_BODY, decode=properties_of),
         "sort": string(
             _FILTER | UNREAD,
             default="name:asc",
@@ -88,16 +101,24 @@ class ImageSearch(DataSource[Cloud]):
     }
 
     async def read(self, op: Op) -> None:
-        if op["sort_key"] or op["sort_direction"]:
-            op["sort"] = f"{op['sort_key'] or 'name'}:{op['sort_direction'] or 'asc'}"
-        query = [*op.create_body().items(), *(("tag", tag) for tag in op["tags"] or ()), ("status", "active"), _PAGE]
-        wanted = {key: value for key, value in (op["properties"] or {}).items() if value is not None}
-        found = [each for each in await op.api[IMAGES].search(query) if wanted.items() <= _properties(each).items()]
-        if op["name_regex"]:
-            pattern = checks.compiled(op["name_regex"])
-            found = [each for each in found if each.get("name") and pattern.search(each["name"])]
+        found = await _matching(op)
         if op["most_recent"]:
             found = sorted(found, key=lambda each: each.get("created_at") or "")[-1:]
         body = only_one(found, self.noun, 'Make the search more specific, or set "most_recent" to true.')
         op.absorb(body)
         op["id"] = body["id"]
+
+
+class ImageIdSearch(IdSearch):
+    """The IDs of all images that match, in the order of `sort`."""
+
+    noun = "images"
+    kind = IMAGES
+    fields = {
+        **{name: field for name, field in ImageSearch.fields.items() if field.configurable and name != "most_recent"},
+        "tags": string_set(OPTIONAL | UNSENT),
+        "ids": IDS,
+    }
+
+    async def matching(self, op: Op) -> list[Data]:
+        return await _matching(op)
