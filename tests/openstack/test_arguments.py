@@ -44,7 +44,7 @@ def test_request(watched, proxy, case):
     project = watched("")
     project.write(json.dumps({"resource": {f"openstack_{case['type']}": {"it": case["arguments"]}}}), "it.tf.json")
     proxy.intercept("POST", case["path"], Reply.of(400, {"badRequest": {"message": "Seen."}}))
-    assert "Seen." in project.apply(code=1).text
+    assert "Seen." in project.apply("-preflight=false", code=1).text
     (request,) = proxy.seen("POST", case["path"])
     assert differences(case["body"], request.json()) == []
     assert request.headers.get("OpenStack-API-Version") == case.get("version")

@@ -20,6 +20,7 @@ _SENDS_OF_AN_ACTION = 3
 # Without a filter on IDs, a list is read only so far. Beyond that, asking for each object is cheaper for the cloud.
 _SCANNED_PER_WANTED = 4
 _SCANNED_AT_LEAST = 50
+_SAMPLED = 500
 
 
 class Kind(Struct, frozen=True):
@@ -84,6 +85,16 @@ class Collection:
         pattern = pattern and f"^{pattern}" if self._kind.name_is_regex else name
         found = await self.search([("name", pattern)] if pattern else ())
         return [item for item in found if (item.get("name") or "").strip() == name.strip()]
+
+    async def sample(self, *query: tuple[str, Any]) -> list[Data]:
+        """Enough of the objects that match now to show to a user, however many there are."""
+        found: list[Data] = []
+        async with aclosing(self._pages([*query, ("limit", _SAMPLED)])) as pages:
+            async for page in pages:
+                found += page
+                if len(found) >= _SAMPLED:
+                    break
+        return found
 
     async def having(self, attribute: str, value: str) -> list[Data]:
         """The objects with this value now. Only for an API whose filters can be repeated."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import ClassVar
 
-from berm.diagnostics import did_you_mean, failure
+from berm.diagnostics import BermError, failure
 from berm.provider import wire
 from berm.provider.errors import CallError, unless_missing
 from berm.provider.fields import (
@@ -25,9 +25,9 @@ from berm.provider.fields import (
 from berm.provider.proofs import MARKER_KEY, Marker
 from berm.provider.recovery import Recoverable
 from berm.provider.resource import only_one
+from berm.providers.openstack.blockers import USERS, delete_once_unused
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Collection, Kind
-from berm.providers.openstack.faults import is_in_use
 
 REGION = string(DEFAULTED | REPLACE | LOCAL)
 VALUE_SPECS = string_map(OPTIONAL | REPLACE | UNREAD, wire=WHOLE_BODY, encode=dict)
@@ -42,6 +42,7 @@ TEN_MINUTES = {"create": 600, "delete": 600}
 UNSTATED_DEPENDENCY_SECONDS = 30
 
 _GONE = ("DELETED", "SOFT_DELETED")
+_MOST_SUGGESTED = 8
 
 
 def address_form(text: str) -> object:
@@ -78,12 +79,31 @@ async def id_of(
     named = [each for each in candidates if each.get("name") == name]
     if named:
         return str(only_one(named, noun, "Give its ID instead of its name, or rename the others.", path)["id"])
-    everything = await cloud[kind].listed()
-    hint = did_you_mean(name, [each["name"] for each in everything if each.get("name")])
-    if same_id := next((each for each in everything if each.get("id") == name), None):
+    others = await cloud[kind].sample()
+    if looks_like_id(name) and all(each.get("id") != name for each in others):
+        others += filter(None, [await cloud[kind].get(name)])
+    raise no_such(noun, name, others, path)
+
+
+def no_such(noun: str, name: str, others: list[Data], path: tuple[str | int, ...]) -> BermError:
+    """For a name that nothing has."""
+    from difflib import get_close_matches
+
+    names = sorted({str(each["name"]) for each in others if each.get("name")})
+    if same_id := next((each for each in others if each.get("id") == name), None):
         instead = f'use "{noun}_id"' if path[-1] == f"{noun}_name" else f'its name is "{same_id.get("name")}"'
         hint = f" That is an ID; {instead}."
-    raise failure(f"No such {noun}", f'There is no {noun} named "{name}".{hint}', path=path)
+    elif nearest := get_close_matches(name, names, cutoff=0.7):
+        hint = f" Did you mean {' or '.join(map(_quoted, nearest))}?"
+    elif listed := get_close_matches(name, names, n=_MOST_SUGGESTED, cutoff=0):
+        hint = f" The cloud has {', '.join(map(_quoted, listed))}{' and more' * (len(names) > len(listed))}."
+    else:
+        hint = ""
+    return failure(f"No such {noun}", f'There is no {noun} named "{name}".{hint}', path=path)
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
 
 
 class RestResource(Recoverable[Cloud]):
@@ -134,8 +154,7 @@ class RestResource(Recoverable[Cloud]):
         return True
 
     async def delete(self, op: Op) -> None:
-        """Whatever still uses the object may be on its way out too."""
-        await op.deadline.retrying(lambda: self.objects(op).delete(self.key(op)), is_in_use)
+        await delete_once_unused(op, lambda: self.objects(op).delete(self.key(op)), USERS.get(self.kind))
 
     async def wait(self, op: Op, pending: Callable[[Data], str | None]) -> Data:
         return await wait_for(op, self.kind, op["id"], pending, op.values.get("name"))

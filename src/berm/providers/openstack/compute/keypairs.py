@@ -8,6 +8,7 @@ from berm.provider.recovery import Recoverable
 from berm.provider.resource import DataSource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import KEY_PAIRS
+from berm.providers.openstack.preflight.key_pairs import KEY_PAIR_RULES
 from berm.providers.openstack.rest import REGION, VALUE_SPECS
 
 _FOR_OTHER_USERS = (2, 10)
@@ -30,6 +31,7 @@ class KeyPair(Recoverable[Cloud]):
     kind = KEY_PAIRS
     proof = UniqueKey()
     once_plain = ("private_key",)
+    review = KEY_PAIR_RULES
     fields = {
         "region": REGION,
         "name": string(REQUIRED | REPLACE),

@@ -15,8 +15,10 @@ from berm.provider.fields import (
     string_list,
 )
 from berm.provider.proofs import NoProof
+from berm.provider.quotas import uses
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SERVER_GROUPS
+from berm.providers.openstack.preflight.limits import ComputeQuota
 from berm.providers.openstack.rest import REGION, VALUE_SPECS, RestResource, current
 
 _SOFT_POLICIES = (2, 15)
@@ -27,6 +29,7 @@ class ServerGroup(RestResource):
     noun = "server group"
     kind = SERVER_GROUPS
     proof = NoProof()
+    review = (uses(ComputeQuota("server groups", "server_groups")),)
     fields = {
         "region": REGION,
         "name": string(REQUIRED | REPLACE),

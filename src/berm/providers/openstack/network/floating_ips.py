@@ -1,7 +1,5 @@
 """Floating IPs, and their association with ports."""
 
-from collections.abc import Awaitable, Callable
-
 from berm.diagnostics import failure, warning
 from berm.provider.errors import unless_missing
 from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
@@ -12,23 +10,16 @@ from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS
 from berm.providers.openstack.network.base import OWNED, NeutronResource, network_id, on_first_subnet_with_room
 from berm.providers.openstack.network.networks import DNS_DOMAIN
+from berm.providers.openstack.preflight.networks import ASSOCIATION_RULES, FLOATING_IP_RULES
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
     TEN_MINUTES,
-    UNSTATED_DEPENDENCY_SECONDS,
     VALUE_SPECS,
     RestResource,
 )
 
 _FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
-
-
-async def once_routed(op: Op, call: Callable[[], Awaitable[Data]]) -> Data:
-    """Configurations seldom say that the router interface must come first."""
-    return await op.deadline.within(UNSTATED_DEPENDENCY_SECONDS).retrying(
-        call, lambda refusal: refusal.kind == "ExternalGatewayForFloatingIPNotFound"
-    )
 
 
 async def floating_ip_at(op: Op) -> Data:
@@ -45,7 +36,7 @@ async def _associate(op: Op, id: str, changes: Data) -> Data:
         changes = (
             changes | {"port_id": op["port_id"]} | ({"fixed_ip_address": op["fixed_ip"]} if op["fixed_ip"] else {})
         )
-    return await once_routed(op, lambda: op.api[FLOATING_IPS].update(id, changes))
+    return await op.api[FLOATING_IPS].update(id, changes)
 
 
 class FloatingIp(NeutronResource):
@@ -53,6 +44,7 @@ class FloatingIp(NeutronResource):
     kind = FLOATING_IPS
     proof = Marker("description")
     timeouts = TEN_MINUTES
+    review = FLOATING_IP_RULES
     fields = {
         **OWNED,
         **TAGS,
@@ -79,7 +71,7 @@ class FloatingIp(NeutronResource):
 
         async def allocate(subnet: str | None) -> Data:
             wanted = body | ({"subnet_id": subnet} if subnet else {})
-            made = await once_routed(op, lambda: op.api[FLOATING_IPS].create(wanted))
+            made = await op.api[FLOATING_IPS].create(wanted)
             op.values["subnet_id"] = subnet
             return made
 
@@ -106,6 +98,7 @@ class FloatingIpAssociation(RestResource):
     noun = "floating IP association"
     kind = FLOATING_IPS
     proof = UniqueKey()
+    review = ASSOCIATION_RULES
     fields = {
         "region": REGION,
         "floating_ip": string(REQUIRED | REPLACE | UNSENT, wire="floating_ip_address"),

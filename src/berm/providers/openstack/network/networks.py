@@ -27,6 +27,7 @@ from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import NETWORKS, SUBNETS
 from berm.providers.openstack.network.base import BY_ID, NAMED, SEARCHABLE, NeutronResource
+from berm.providers.openstack.preflight.networks import NETWORK_RULES
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS
 from berm.providers.openstack.search import Search
 
@@ -56,6 +57,7 @@ class Network(NeutronResource):
     kind = NETWORKS
     proof = Marker("description")
     timeouts = TEN_MINUTES
+    review = NETWORK_RULES
     fields = {
         **NAMED,
         "admin_state_up": boolean(DEFAULTED),

@@ -33,6 +33,7 @@ from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import PORTS
 from berm.providers.openstack.network.base import NAMED, NeutronResource
+from berm.providers.openstack.preflight.networks import PORT_RULES
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS, address_form
 from berm.values import load_json
 
@@ -76,6 +77,7 @@ class Port(NeutronResource):
     kind = PORTS
     proof = Marker("description")
     timeouts = TEN_MINUTES
+    review = PORT_RULES
     fields = {
         **NAMED,
         "network_id": string(REQUIRED | REPLACE),

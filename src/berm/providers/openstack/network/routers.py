@@ -24,8 +24,8 @@ from berm.provider.fields import (
 )
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
+from berm.providers.openstack.blockers import delete_once_unused, users_of_interface
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.faults import is_conflict
 from berm.providers.openstack.kinds import PORTS, ROUTERS, SUBNETS
 from berm.providers.openstack.network.base import (
     BY_ID,
@@ -36,6 +36,7 @@ from berm.providers.openstack.network.base import (
     busy,
     on_first_subnet_with_room,
 )
+from berm.providers.openstack.preflight.networks import ROUTER_INTERFACE_RULES, ROUTER_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, VALUE_SPECS, RestResource, address_form, current
 from berm.providers.openstack.search import Search
 
@@ -48,6 +49,7 @@ class Router(NeutronResource):
     kind = ROUTERS
     proof = Marker("description")
     timeouts = TEN_MINUTES
+    review = ROUTER_RULES
     fields = {
         **NAMED,
         "admin_state_up": boolean(DEFAULTED),
@@ -137,6 +139,7 @@ class RouterInterface(RestResource):
     kind = PORTS
     proof = UniqueKey()
     timeouts = TEN_MINUTES
+    review = ROUTER_INTERFACE_RULES
     fields = {
         "region": REGION,
         "router_id": string(REQUIRED | REPLACE | UNSENT, wire="device_id"),
@@ -194,7 +197,7 @@ class RouterInterface(RestResource):
                     await self._drop_routes(op)
                 raise
 
-        await op.deadline.retrying(remove, is_conflict)
+        await delete_once_unused(op, remove, users_of_interface)
 
     async def _change(self, op: Op, action: str, body: Data) -> Data:
         routers = op.api[ROUTERS]

@@ -21,6 +21,7 @@ from berm.provider.proofs import Marker, UniqueKey
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource
+from berm.providers.openstack.preflight.security import GROUP_RULES, RULE_RULES
 from berm.providers.openstack.rest import address_form
 from berm.providers.openstack.search import Search
 
@@ -67,6 +68,7 @@ class SecurityGroup(NeutronResource):
     kind = SECURITY_GROUPS
     proof = Marker("description")
     timeouts = {"delete": 600}
+    review = GROUP_RULES
     fields = {
         **NAMED,
         "name": string(REQUIRED),
@@ -88,6 +90,7 @@ class SecurityGroupRule(NeutronResource):
     kind = SECURITY_GROUP_RULES
     proof = UniqueKey()
     timeouts = {"delete": 600}
+    review = RULE_RULES
     fields = {
         **OWNED,
         "security_group_id": string(REQUIRED | REPLACE),

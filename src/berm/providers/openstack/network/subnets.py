@@ -30,6 +30,7 @@ from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SUBNETS
 from berm.providers.openstack.network.base import NAMED, ROUTES, SEARCHABLE, NeutronResource
+from berm.providers.openstack.preflight.networks import SUBNET_RULES
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS, address_form
 from berm.providers.openstack.search import Search
 
@@ -57,6 +58,7 @@ class Subnet(NeutronResource):
     kind = SUBNETS
     proof = Marker("description")
     timeouts = TEN_MINUTES
+    review = SUBNET_RULES
     fields = {
         **NAMED,
         "network_id": string(REQUIRED | REPLACE),

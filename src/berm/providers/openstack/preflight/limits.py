@@ -10,6 +10,14 @@ from berm.provider.survey import UntoldError
 from berm.provider.wire import UNREADABLE
 from berm.providers.openstack.preflight.catalogs import Planned
 
+# Objects that hold ports, servers or volumes which no argument shows.
+_COMPOSITES = ("lb_loadbalancer", "containerinfra_", "orchestration_", "db_instance", "sharedfilesystem_")
+
+
+def deletes_composites(item: Planned) -> bool:
+    types = (type for type in item.survey.by_type if type.removeprefix("openstack_").startswith(_COMPOSITES))
+    return item.survey.deletes(*types)
+
 
 class ProjectQuota(Quota):
     service: str
@@ -27,8 +35,8 @@ class ProjectQuota(Quota):
         return (await cloud.service(self.service).endpoint(), owner) if owner == cloud.identity.project else None
 
     async def allowance(self, item: Planned) -> Allowance:
-        if any("_quota" in type and any(e.writes for e in items) for type, items in item.survey.by_type.items()):
-            raise UntoldError  # the same plan may raise the limit
+        if deletes_composites(item) or item.survey.writes(*(type for type in item.survey.by_type if "_quota" in type)):
+            raise UntoldError  # the same plan may make room
         cloud = await item.api()
         service, project = cloud.service(self.service), cloud.identity.project
         path, query, wrapper, used = self._source(project)

@@ -8,7 +8,8 @@ from berm.provider.resource import Resource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, SERVERS
 from berm.providers.openstack.network.base import NeutronResource, network_id
-from berm.providers.openstack.network.floating_ips import floating_ip_at, once_routed
+from berm.providers.openstack.network.floating_ips import floating_ip_at
+from berm.providers.openstack.preflight.networks import POOL_RULES, SERVER_ASSOCIATION_RULES
 from berm.providers.openstack.rest import REGION, current, looks_like_id
 
 
@@ -24,6 +25,7 @@ class ComputeFloatingIp(NeutronResource):
     kind = FLOATING_IPS
     successor = "openstack_networking_floatingip_v2"
     proof = Marker("description")
+    review = POOL_RULES
     fields = {
         "region": REGION,
         "pool": string(REQUIRED | REPLACE | LOCAL, env=("OS_POOL_NAME",)),
@@ -52,6 +54,7 @@ class ServerAssociation(Resource[Cloud]):
     kind = SERVERS
     successor = "openstack_networking_floatingip_associate_v2"
     timeouts = {"create": 600}
+    review = SERVER_ASSOCIATION_RULES
     fields = {
         "region": REGION,
         "floating_ip": string(REQUIRED | REPLACE),
@@ -69,7 +72,7 @@ class ServerAssociation(Resource[Cloud]):
     async def create(self, op: Op) -> None:
         floating_ip = await floating_ip_at(op)
         target = await _target(op)
-        await once_routed(op, lambda: op.api[FLOATING_IPS].update(floating_ip["id"], target))
+        await op.api[FLOATING_IPS].update(floating_ip["id"], target)
         op["fixed_ip"] = op["fixed_ip"] or ""
         op["id"] = f"{op['floating_ip']}/{op['instance_id']}/{op['fixed_ip']}"
         await op.record()

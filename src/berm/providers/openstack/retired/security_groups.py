@@ -14,6 +14,7 @@ from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import NeutronResource
 from berm.providers.openstack.network.security_groups import check_protocol
+from berm.providers.openstack.preflight.security import GROUP_RULES
 from berm.providers.openstack.rest import REGION, address_form, current
 
 _RULES = "security_group_rules"
@@ -113,6 +114,7 @@ class ComputeSecurityGroup(NeutronResource):
     successor = "openstack_networking_secgroup_v2, with an openstack_networking_secgroup_rule_v2 for each rule"
     proof = Marker("description")
     timeouts = {"delete": 600}
+    review = GROUP_RULES
     fields = {
         "region": REGION,
         "name": string(REQUIRED),
