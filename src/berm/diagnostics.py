@@ -78,6 +78,7 @@ class Diagnostic(Struct, frozen=True):
     checked: str = ""  # the variable, output, resource instance or check block whose condition does not hold
     # For a deprecated variable or output: where the module that declares it comes from.
     deprecation: Literal["", "local", "downloaded"] = ""
+    cause: str = ""  # messages that share one are a single problem, which is shown once
 
     def at(self, range: Range | None, address: str = "") -> "Diagnostic":
         """Adds a place and an address where this message has none."""

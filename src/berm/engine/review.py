@@ -3,6 +3,8 @@
 import asyncio
 from collections import defaultdict
 
+from msgspec import structs
+
 from berm.addresses import ProviderAddress
 from berm.diagnostics import error
 from berm.engine.nodes import Node, ResourceNode
@@ -90,6 +92,7 @@ def _take_in(subject: Subject, change: Change, walk: Walk) -> None:
         detail = f"{change.slot} has prevent_destroy set, but this change loses its data. {' '.join(subject.losses)}"
         found = [*found, error("Instance cannot be destroyed", detail)]
     decoder = node.decoder if node.declaration and subject.config else None
-    walk.diagnostics += [
-        each.at((decoder and each.path and decoder.locate(each.path)) or node.range, subject.address) for each in found
-    ]
+    for each in found:
+        placed = each.at((decoder and each.path and decoder.locate(each.path)) or node.range, subject.address)
+        # One wrong line is one problem, however many instances it has.
+        walk.diagnostics.append(structs.replace(placed, cause=str(placed)))

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec import structs
+
 from berm.diagnostics import Diagnostic, Difference, Range, Source, has_errors
 from berm.views.snippet import snippet_of
 from berm.views.style import Style, one_line, printable
@@ -39,7 +41,15 @@ def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
     # A file that was read twice has two sources, so ranges are compared by name.
     distinct = {(rank(each), each.summary, each.detail, each.address, each.values): each for each in diagnostics}
-    return sorted(distinct.values(), key=rank)
+    problems: dict[object, list[Diagnostic]] = {}
+    for position, each in enumerate(sorted(distinct.values(), key=rank)):
+        problems.setdefault(each.cause or position, []).append(each)
+    return [_as_one(first, len(others)) for first, *others in problems.values()]
+
+
+def _as_one(first: Diagnostic, others: int) -> Diagnostic:
+    more = f"{others} more objects" if others > 1 else "one more object"
+    return structs.replace(first, detail=f"{first.detail}\n\nThe same holds for {more}.") if others else first
 
 
 def _grouped(diagnostics: list[Diagnostic], consolidate: dict[str, bool]) -> list[list[Diagnostic]]:

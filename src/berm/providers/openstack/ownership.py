@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from berm.diagnostics import BermError, failure
+from berm.diagnostics import BermError, Diagnostic
 from berm.provider.errors import Refusal
 from berm.provider.resource import Operation
 
@@ -87,7 +87,7 @@ class Ownership:
                 "does not say which project it was made in, and nothing else in the state is from this one.\n\n"
                 f'{_ADVICE} If the {resource.noun} really was deleted, remove it from the state with "berm state rm".'
             )
-            raise failure(_SUMMARY, detail)
+            raise _wrong_project(detail, identity)
 
     async def _vouched_for(self, op: "Op", resource: Any) -> bool:
         if not self._confirmed and await _left_history(op, resource):
@@ -163,4 +163,8 @@ def _mismatch(fact: str, identity: Identity) -> BermError:
         f"{fact}, but berm is logged in to {identity}. From there it could look deleted and be made again.\n\n"
         f'{_ADVICE} To give the object up instead, remove it from the state with "berm state rm".'
     )
-    return failure(_SUMMARY, detail)
+    return _wrong_project(detail, identity)
+
+
+def _wrong_project(detail: str, identity: Identity) -> BermError:
+    return BermError(Diagnostic("error", _SUMMARY, detail, cause=f"{_SUMMARY} {identity}"))
