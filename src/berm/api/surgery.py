@@ -8,6 +8,8 @@ from berm.addresses import InstanceAddress, ProviderSource, Target
 from berm.api.workspace import Workspace
 from berm.config.provider_sources import LEGACY_NAMESPACE, implied_source
 from berm.diagnostics import BermError, Diagnostic, error, failure
+from berm.engine.objects import is_pending
+from berm.provider.notes import abandoned
 from berm.state.document import format_state, parse_state
 from berm.state.local import check_world
 from berm.state.model import Slot, State
@@ -80,6 +82,8 @@ def set_tainted(workspace: Workspace, address: InstanceAddress, tainted: bool, *
             raise BermError(no_instance(store.state, address))
         if not tainted and not stored.tainted:
             raise failure("Resource instance is not tainted", f"{address} has no taint to remove.")
+        if tainted and not is_pending(stored):  # or the next plan would lift the taint, and finish its create
+            stored = structs.replace(stored, private=abandoned(stored.private))
         with workspace.destination(store, operation) as destination:
             destination.state.edit({Slot(address): structs.replace(stored, tainted=tainted)})
             destination.save()

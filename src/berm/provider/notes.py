@@ -29,3 +29,10 @@ def with_notes(private: bytes, notes: dict[str, Any]) -> bytes:
 
 def is_unfinished(private: bytes) -> bool:
     return UNFINISHED.encode() in private and UNFINISHED in _document(private).get(_KEY, {})
+
+
+def abandoned(private: bytes) -> bytes:
+    """The same, for an object whose create is not to be finished."""
+    if not is_unfinished(private):
+        return private
+    return with_notes(private, {name: note for name, note in _document(private)[_KEY].items() if name != UNFINISHED})

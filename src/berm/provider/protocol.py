@@ -42,7 +42,7 @@ class PlanReply(Struct, frozen=True):
     lenient: bool = False
     warnings: tuple[Diagnostic, ...] = ()
     work_left: bool = False  # an update is needed even if no value changes
-    recoverable: bool = False  # a create records how to find its object before it asks for one
+    recoverable: bool = False  # a create that is cut off makes nothing, or has recorded how to find what it made
 
 
 class ApplyRequest(Struct, frozen=True):

@@ -191,6 +191,10 @@ class Recoverable(Resource[Api]):
             return False
         if useless or self.is_broken(body):
             del op.notes[UNFINISHED]
+        reason = "Its secret was lost with the reply." if useless else "The cloud failed to make it."
+        outcome = "berm takes it over." if UNFINISHED in op.notes else f"{reason} It stays tainted."
+        detail = f"An earlier run made the {self.noun} {op['id']}, and did not finish. {outcome}"
+        op.warnings.append(warning("Found the object of an unfinished create", detail))
         return True
 
     async def notice_twins(self, op: Operation[Api]) -> None:

@@ -52,7 +52,7 @@ def plan(request: PlanRequest) -> PlanReply:
     given = planned["input"]
     if prior is None or not _unchanged(prior["triggers_replace"], planned["triggers_replace"]):
         planned.update(id=_NEW_ID, output=given if isinstance(given, Null) else Unknown(type_of(given)))
-        return PlanReply(Instance(planned), (("triggers_replace",),) if prior else ())
+        return PlanReply(Instance(planned), (("triggers_replace",),) if prior else (), recoverable=True)
     if not _unchanged(prior["input"], given):
         planned["output"] = Unknown(type_of(given))
     return PlanReply(Instance(planned))

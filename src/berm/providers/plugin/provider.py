@@ -28,6 +28,8 @@ from berm.version import LANGUAGE_VERSION
 
 _ABILITIES = {"write_only": True}
 _LOCAL_CALLS_AT_ONCE = 100
+# These make nothing in a cloud.
+_REPEATABLE_CREATES = ("local_", "null_", "random_", "template_", "time_", "tls_")
 
 
 class PluginProvider:
@@ -144,7 +146,8 @@ class PluginProvider:
         reply = await self._call(messages.PLAN, **fields)
         warnings = warnings_in(reply)
         planned = Instance(_present(from_message(reply.value, self._block(request.type).type)), reply.private)
-        return PlanReply(planned, tuple(map(to_path, reply.replace)), reply.lenient, warnings)
+        replace, recoverable = tuple(map(to_path, reply.replace)), request.type.startswith(_REPEATABLE_CREATES)
+        return PlanReply(planned, replace, reply.lenient, warnings, recoverable=recoverable)
 
     async def plan_destroy(self, type: str, prior: Instance) -> tuple[Diagnostic, ...]:
         return (await self._plan_destroy(type, prior))[1]
