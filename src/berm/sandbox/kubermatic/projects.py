@@ -9,7 +9,7 @@ from ..store import Json
 from .access import EMAILS, GROUPS, project_for
 from .objects import PROJECTS, SSH_KEYS, begin_removal, body_of, child, children, name_in, new, remove, sparse, take
 
-routes = Routes("v1")
+routes = Routes("v1/")
 
 
 def _user(email: str, project: Json | None = None) -> Json:
