@@ -52,6 +52,12 @@ def _source(name: str, flags: int = 0, wire: str = "") -> Field:
     return string(OPTIONAL | REPLACE | flags, wire=wire, conflicts_with=others)
 
 
+def _only_cinders_keys(present: Data | None, wanted: Data) -> bool:
+    """Cinder shows two keys of its own once a volume is attached."""
+    added = {key: value for key, value in (present or {}).items() if key in ("attached_mode", "readonly")}
+    return added | wanted == present
+
+
 def unsettled(volume: Data) -> str | None:
     status = str(volume.get("status"))
     if status.startswith("error"):
@@ -95,7 +101,7 @@ class Volume(RestResource):
         "size": integer(REQUIRED),
         "enable_online_resize": boolean(OPTIONAL | LOCAL),
         "availability_zone": string(DEFAULTED | REPLACE),
-        "metadata": string_map(DEFAULTED),
+        "metadata": string_map(DEFAULTED, suppress=_only_cinders_keys),
         "snapshot_id": _source("snapshot_id", KEPT),
         "source_vol_id": _source("source_vol_id", KEPT, "source_volid"),
         "image_id": _source("image_id", UNREAD, "imageRef"),
