@@ -44,7 +44,9 @@ class Transcript:
         for name, value in headers.items():
             yield f"{lead} {name}: {value if _HARMLESS_HEADER.fullmatch(name) else self._hide(value)}"
         if isinstance(body, bytes) and body:
-            text = self._body(body)
+            # A secret's payload comes as plain text, and may look like JSON all the same.
+            is_text = headers.get("Content-Type", "").startswith("text/plain")
+            text = f"({len(body)} bytes)" if is_text else self._body(body)
             yield f"{lead} {text[:_LONGEST]}{f' ... ({len(body)} bytes in all)' * (len(text) > _LONGEST)}"
 
     def _body(self, body: bytes) -> str:
