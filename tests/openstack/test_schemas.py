@@ -74,7 +74,7 @@ def test_type(go, mode, name):
     declaration, expected = resolve_name(OpenStackProvider.types[mode][name]), go[SECTIONS[mode]][name]
     assert_same(declaration.fields, expected["attributes"])
     assert declaration.timeouts == expected.get("timeouts_s", {})
-    assert expected["schema_version"] == 0
+    assert declaration.schema_version == expected["schema_version"]
 
 
 def test_provider_block(go):

@@ -24,6 +24,7 @@ from tests.support.clouds import PROVIDER, Client, differences, eventually, stac
 
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("types/*/*.tf"))
+ONLY_IN_STATE = {"openstack_objectstorage_tempurl_v1"}  # so nothing can drift
 
 
 class Case:
@@ -141,7 +142,7 @@ def test_every_type_has_a_case():
         return [name for name, place in OpenStackProvider.types[mode].items() if ".retired" not in place]
 
     drifted, checked = addresses("drift"), addresses("data_sources")
-    undrifted = [name for name in current("managed") if f'"{name}.' not in drifted]
+    undrifted = [name for name in current("managed") if f'"{name}.' not in drifted and name not in ONLY_IN_STATE]
     assert [name for name in undrifted if f'resource "{name}"' not in others] == []
     unchecked = [name.removeprefix("openstack_") for name in current("data") if f'"data.{name}.' not in checked]
     assert [name for name in unchecked if name not in searched] == []
