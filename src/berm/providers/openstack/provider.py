@@ -10,7 +10,7 @@ from berm.provider.comparison import is_known
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
-from berm.provider.protocol import Instance, Reply
+from berm.provider.protocol import Instance, MoveRequest, Reply
 from berm.provider.resource import Operation, Resource
 from berm.providers.openstack import retired
 from berm.providers.openstack.ownership import Ownership
@@ -119,6 +119,21 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     async def read(self, type: str, current: Instance) -> Reply:
         with self._ownership.reading():
             return await super().read(type, current)
+
+    async def move(self, request: MoveRequest) -> Reply:
+        """From a retired type to its successor, where both stand for the same object."""
+        if not {request.old_type, request.type} <= self.types["managed"].keys():
+            return Reply(None)
+        old, new = (self._type("managed", type) for type in (request.old_type, request.type))
+        if not (old.declaration.successor.startswith(request.type) and old.declaration.kind is new.declaration.kind):
+            return Reply(None)
+        from berm.state.format3 import unflatten
+
+        stored = unflatten(request.stored, old.schema.block.type) if request.flat else request.stored
+        given = {
+            name: stored[name] for name, field in old.fields.items() if stored.get(name) not in (None, field.default)
+        }
+        return Reply(Instance(await self.upgrade(request.type, request.old_version, given), request.private))
 
     async def witness(self, resource: Any, op: Operation["Cloud"], exists: bool) -> None:
         await self._ownership.witness(op, resource, exists)

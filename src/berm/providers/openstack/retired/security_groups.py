@@ -10,10 +10,13 @@ from berm.provider.comparison import is_known
 from berm.provider.errors import CallError
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, REQUIRED, Data, Fields, block_set, boolean, integer, string
 from berm.provider.proofs import Marker
+from berm.provider.quotas import Amounts, Usage
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import NeutronResource
 from berm.providers.openstack.network.security_groups import check_protocol
+from berm.providers.openstack.preflight.catalogs import SECURITY_GROUP, Planned
+from berm.providers.openstack.preflight.limits import RULE_QUOTA
 from berm.providers.openstack.preflight.security import GROUP_RULES
 from berm.providers.openstack.rest import REGION, address_form, current
 
@@ -108,13 +111,20 @@ def _check_rule(rule: Data) -> Iterator[Diagnostic]:
         yield error("Invalid rule", detail, path=("rule",))
 
 
+async def _rule_usage(item: Planned, values: Data) -> Amounts:
+    """Blocks that are not known yet may turn out to be one rule, and are left out."""
+    blocks = values["rule"] if isinstance(values["rule"], list) else []
+    known = [each for each in blocks if isinstance(each, dict) and is_known(each | {"id": ""})]
+    return {RULE_QUOTA: len({_Traffic.of(each, "self") for each in known})}
+
+
 class ComputeSecurityGroup(NeutronResource):
     noun = "security group"
     kind = SECURITY_GROUPS
     successor = "openstack_networking_secgroup_v2, with an openstack_networking_secgroup_rule_v2 for each rule"
     proof = Marker("description")
     timeouts = {"delete": 600}
-    review = GROUP_RULES
+    review = (*GROUP_RULES, SECURITY_GROUP.id_in("rule.from_group_id"), Usage(_rule_usage))
     fields = {
         "region": REGION,
         "name": string(REQUIRED),
