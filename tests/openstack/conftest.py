@@ -96,6 +96,12 @@ def stranger(request, admin):
 
 
 @pytest.fixture
+def tenant(admin):
+    """The variables of a member of a new, empty project."""
+    return admin.new_member()
+
+
+@pytest.fixture
 def prefix():
     return unique_name()
 
