@@ -190,7 +190,7 @@ class NativeProvider(Generic[Api]):
         usages = [(item, rule) for item, rule in rules if checks and isinstance(rule, Usage)]
         await asyncio.gather(check_quotas(usages), *filter(None, pending))
         # Another provider block may be making the very account that this one logs in to.
-        if survey.unanswered and not any(item.creates and not item.own for item in survey.items):
+        if survey.unanswered and not any(item.writes and not item.own for item in survey.items):
             first = next(item for item in survey.items if item.subject.action != "no-op")
             first.subject.findings.append(warning("The plan was not checked in full", survey.unanswered[0]))
 
@@ -203,10 +203,8 @@ class NativeProvider(Generic[Api]):
         op.prior = {} if item.creates else item.before
         try:
             await self.connect(resource, op)
-        except CallError:
-            raise
-        except BermError:
-            raise UntoldError from None  # such as a provider block that is not known yet
+        except BermError as problem:
+            raise CallError(problem.diagnostics[0].detail) from None
         return op.api
 
     async def apply(self, request: ApplyRequest) -> Reply:

@@ -9,6 +9,7 @@ from berm.diagnostics import BermError
 from berm.provider.errors import CallError, Refusal
 from berm.provider.review import Tie
 from berm.provider.survey import Item, Rule, UntoldError, values_at
+from berm.provider.wire import UNREADABLE
 from berm.values import Path
 
 # Raises a `failure` if the value, given at this path, names nothing that can be used.
@@ -84,14 +85,20 @@ def names(pattern: str, look_up: LookUp) -> Rule:
 
 @contextmanager
 def examining(item: Item[Any], path: Path = ()) -> Iterator[None]:
-    """A `failure` becomes a finding. A call that fails proves nothing."""
+    """A `failure` becomes a finding. A call that fails, or an odd reply, proves nothing."""
     try:
         yield
     except UntoldError:
         pass
     except CallError as problem:
-        if not isinstance(problem, Refusal) or problem.status == 401:
+        withheld = isinstance(problem, Refusal) and problem.status not in (401, 429) and problem.status < 500
+        if not withheld and not item.subject.behind_foreign_change:
             item.survey.unanswered.append(problem.detail)
     except BermError as problem:
         for each in problem.diagnostics:
             item.fail(each.summary, each.detail, each.path or path)
+    except UNREADABLE:
+        import logging
+
+        logging.getLogger("berm").debug("a check was skipped", exc_info=True)
+        item.survey.unanswered.append("A check could not make sense of what it read. TF_LOG=debug shows the details.")
