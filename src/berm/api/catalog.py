@@ -19,14 +19,17 @@ if TYPE_CHECKING:
 _REGISTRIES = (DEFAULT_REGISTRY, "registry.terraform.io")
 OPENSTACK = ProviderSource(DEFAULT_REGISTRY, "terraform-provider-openstack", "openstack")
 OPENSTACK_NAMESPACES = (OPENSTACK.namespace, "hashicorp", "terraform-providers", "-")
+KUBERMATIC = ProviderSource(DEFAULT_REGISTRY, "kubermatic", "kubermatic")
 
 
 def identify(source: ProviderSource) -> ProviderSource:
-    """The two public registries hold the same providers, and OpenStack's has had several namespaces."""
+    """The two public registries hold the same providers, and the native ones go by several namespaces."""
     if source.host not in _REGISTRIES:
         return source
     if source.type == "openstack" and source.namespace in OPENSTACK_NAMESPACES:
         return OPENSTACK
+    if source.type == "kubermatic" and source.namespace in (KUBERMATIC.namespace, "hashicorp", "-"):
+        return KUBERMATIC
     return ProviderSource(DEFAULT_REGISTRY, source.namespace, source.type)
 
 
@@ -36,7 +39,7 @@ def needs_plugin(
     """Whether `init` must install this provider."""
     if not _is_native(source, environment):
         return True
-    if source == BUILTIN_PROVIDER:
+    if identify(source) != OPENSTACK:
         return False
     from berm.providers.openstack import OpenStackProvider
 
@@ -45,7 +48,7 @@ def needs_plugin(
 
 def _is_native(source: ProviderSource, environment: Mapping[str, str]) -> bool:
     declined = environment.get("BERM_USE_PLUGINS", "").replace(",", " ").split()
-    return source == BUILTIN_PROVIDER or (identify(source) == OPENSTACK and source.type not in declined)
+    return source == BUILTIN_PROVIDER or (identify(source) in (OPENSTACK, KUBERMATIC) and source.type not in declined)
 
 
 class SandboxEnvironment(Mapping[str, str]):
@@ -108,13 +111,17 @@ class Catalog:
             from berm.providers.builtin import BuiltinProvider
 
             return BuiltinProvider(workspace.directory, sandbox=confined)
+        environment = workspace.environment if self._sandbox is None else self._sandbox
+        if identify(source) == KUBERMATIC:
+            from berm.providers.kubermatic import KubermaticProvider
+
+            return KubermaticProvider(environment, workspace.directory, confined=confined)
         from berm.providers.openstack import OpenStackProvider
         from berm.providers.plugin.supplement import Supplemented
 
         class OpenStack(Supplemented, OpenStackProvider):
             pass
 
-        environment = workspace.environment if self._sandbox is None else self._sandbox
         provider = OpenStack(environment, workspace.directory, confined=confined)
         provider.find_plugin = lambda: self._plugin(source)
         return provider

@@ -176,6 +176,7 @@ def fill_blocks(fields: Fields, values: Data) -> None:
                         if block.get(key) is None
                     }
                 )
+                fill_blocks(field.fields, block)
 
 
 def from_state(fields: Fields, stored: Data) -> Data:

@@ -4,6 +4,7 @@ import re
 
 from ..api import REGION, Call, Reply, Routes
 from ..errors import ApiError
+from ..store import Json
 
 DATACENTER = "sandbox-1"
 VERSIONS = ("1.33.0", "1.34.0")
@@ -29,10 +30,17 @@ def compatible(control_plane: str, kubelet: str) -> bool:
 
 @routes("GET", "v1/dc")
 def datacenters(call: Call) -> Reply:
+    return Reply(200, [datacenter(call, DATACENTER)])
+
+
+@routes("GET", "v1/dc/{name}")
+def datacenter(call: Call, name: str) -> Json:
     """A real datacenter has one cloud. This one has them all, so that any configuration can be tried in it."""
+    if name != DATACENTER:
+        raise ApiError(404, f'datacenter "{name}" not found')
     openstack = {"authURL": f"{call.request.origin}/identity/v3", "region": REGION, "availabilityZone": "nova"}
     spec = {"seed": "sandbox", "provider": "openstack", **{cloud: {} for cloud in CLOUDS}, "openstack": openstack}
-    return Reply(200, [{"metadata": {"name": DATACENTER}, "spec": spec}])
+    return {"metadata": {"name": name}, "spec": spec}
 
 
 @routes("GET", "v1/upgrades/cluster")

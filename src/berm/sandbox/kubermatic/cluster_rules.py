@@ -50,8 +50,6 @@ def _check(spec: Json, needs_credentials: bool) -> tuple[str, Json]:
 
 
 def admit_new(id: str, spec: Json, preset: str) -> None:
-    if (datacenter := take(spec, "cloud.dc", "")) != DATACENTER:
-        raise ApiError(404, f'datacenter "{datacenter}" not found')
     if preset not in ("", PRESET):
         raise ApiError(400, f"invalid credentials: missing preset '{preset}'")
     cloud, settings = _check(spec, needs_credentials=not preset)

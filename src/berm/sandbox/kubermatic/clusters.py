@@ -5,7 +5,7 @@ from ..errors import ApiError
 from ..store import Json
 from . import cluster_rules, kubeconfig
 from .access import project_for
-from .catalog import VERSIONS, parsed
+from .catalog import VERSIONS, datacenter, parsed
 from .objects import (
     CLUSTERS,
     PROJECTS,
@@ -52,7 +52,7 @@ def _view(call: Call, cluster: Json) -> Json:
     spec = sparse(cluster["spec"]) | {"cloud": cluster_rules.public_cloud(cluster["spec"])}
     spec["enableUserSSHKeyAgent"] = cluster["spec"]["enableUserSSHKeyAgent"]
     running = cluster["_old_version"] if call.now < cluster["_upgraded_at"] else spec["version"]
-    status = {"version": running, "url": kubeconfig.server(call, cluster)}
+    status = {"version": running, "url": kubeconfig.SERVER}
     labels = {"labels": cluster["labels"] | inherited, "inheritedLabels": inherited}
     return sparse(cluster | labels | {"spec": spec, "status": status, "type": "kubernetes"})
 
@@ -68,6 +68,7 @@ def create(call: Call, project: str) -> Reply:
         raise ApiError(503, "Project is not initialized yet")
     body = take(body_of(call), "cluster", {})
     cluster, spec, preset = new(call, CLUSTERS, body, project), take(body, "spec", {}), take(body, "credential", "")
+    datacenter(call, take(spec, "cloud.dc", ""))
     cluster_rules.admit_new(cluster["id"], spec, preset)
     annotations = take(body, "annotations", {}) | sparse({"presetName": preset})
     cluster |= {"spec": spec, "labels": take(body, "labels", {}), "annotations": annotations, "_keys": []}

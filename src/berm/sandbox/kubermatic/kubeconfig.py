@@ -1,4 +1,4 @@
-"""A well-formed kubeconfig. It names the sandbox as its server, so a client that uses it reaches nothing real."""
+"""A well-formed kubeconfig. Nothing can listen on its server's port, so a client that uses it reaches nothing."""
 
 import base64
 from datetime import UTC, datetime, timedelta
@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from ..api import Call
 from ..store import Json
 from .access import token_for
+
+SERVER = "https://127.0.0.1:0"
 
 
 def new_authority(id: str) -> str:
@@ -19,10 +21,6 @@ def new_authority(id: str) -> str:
     return base64.b64encode(builder.sign(key, None).public_bytes(Encoding.PEM)).decode()
 
 
-def server(call: Call, cluster: Json) -> str:
-    return f"{call.request.origin}/api/kubernetes/{cluster['id']}"
-
-
 def render(call: Call, cluster: Json) -> str:
     id = cluster["id"]
     return f"""\
@@ -30,7 +28,7 @@ apiVersion: v1
 clusters:
 - cluster:
     certificate-authority-data: {cluster["_authority"]}
-    server: {server(call, cluster)}
+    server: {SERVER}
   name: "{id}"
 contexts:
 - context:
