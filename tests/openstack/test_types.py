@@ -8,6 +8,7 @@ data_sources  By address, some of the attributes that a data source must have.
 replaced      The addresses that the edit replaces. It may update anything else, but not delete it.
 drift         By address, requests that change the object behind berm's back: {method, path, body, headers, text}.
               The next plan must change those addresses, and its apply must restore `expected`.
+              With `slow`, a DELETE is waited for.
 import_ids    By address, the import ID where that is not `id`, or null for what cannot be imported.
 unimported    By address, the arguments that no API shows, and that a plan after an import therefore changes.
 destroyed     By API path, what a destroy leaves behind. Every other path of `expected` must be gone.
@@ -79,6 +80,8 @@ class Case:
                 return reply.ok  # a conflict passes once the object has taken the change before
 
             eventually(send)
+            if request.get("slow"):
+                eventually(lambda request=request: not self.client.exists(request["path"]))
         assert set(drift) - set(self.apply()) == set()
 
     def import_everything(self):
