@@ -12,6 +12,9 @@ from berm.provider.survey import Item, Rule, UntoldError, values_at
 from berm.provider.wire import UNREADABLE
 from berm.values import Path
 
+# The API works, but will not tell this to this user, or lacks the feature.
+_WITHHELD = (400, 403, 404, 405, 406, 410, 501)
+
 # Raises a `failure` if the value, given at this path, names nothing that can be used.
 LookUp = Callable[[Item[Any], Any, Path], Awaitable[object]]
 
@@ -91,7 +94,7 @@ def examining(item: Item[Any], path: Path = ()) -> Iterator[None]:
     except UntoldError:
         pass
     except CallError as problem:
-        withheld = isinstance(problem, Refusal) and problem.status not in (401, 429) and problem.status < 500
+        withheld = isinstance(problem, Refusal) and problem.status in _WITHHELD
         if not withheld and not item.subject.behind_foreign_change:
             item.survey.unanswered.append(problem.detail)
     except BermError as problem:

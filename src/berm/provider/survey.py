@@ -1,6 +1,6 @@
 """A plan as a native provider's review rules see it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -62,7 +62,8 @@ class Item(Generic[Api]):
         )
 
     def _differs(self, name: str) -> bool:
-        return bool(self.wanted[name] != self.before[name] != self.after[name])
+        left_to_api = self.wanted[name] is None and not is_known(self.after[name])
+        return not left_to_api and bool(self.wanted[name] != self.before[name] != self.after[name])
 
     def given(self, pattern: str) -> Iterator[tuple[Path, Any]]:
         """The known values at a pattern that apply will send. What an object already has is not sent again."""
@@ -115,7 +116,7 @@ class Survey(Generic[Api]):
         self.reach = reach
         self.checks = checks
         self.unanswered: list[str] = []  # why checks were skipped, where the user should hear of it
-        self._answers: dict[Hashable, Memo[None, Any]] = defaultdict(Memo)
+        self._answers: Memo[Hashable, Any] = Memo()
         self._failures: dict[Hashable, Exception] = {}
         self._indexes: dict[tuple[str, str], dict[str | None, list[Item[Api]]]] = {}
         self.by_type: dict[str, list[Item[Api]]] = {}
@@ -145,29 +146,27 @@ class Survey(Generic[Api]):
         if key in self._failures:
             raise self._failures[key]
         try:
-            answer: T = await self._answers[key].get(None, compute)
+            answer: T = await self._answers.get(key, compute)
         except Exception as problem:
             self._failures[key] = problem
             raise
         return answer
 
     @cached_property
-    def _origins(self) -> dict[int, tuple[Item[Api], str]]:
+    def _origins(self) -> dict[int, str | None]:
         """A reference hands on the very object that stands for an unknown attribute, so its identity tells whose."""
-        return {
-            id(value): (item, name)
-            for item in self.items
-            if item.writes and item.subject.planned and item.subject.config
-            for name, value in item.subject.planned.items()
-            if isinstance(value, Unknown) and not isinstance(item.subject.config[name], Unknown)
-        }
+        origins: dict[int, str | None] = {}
+        for subject in (item.subject for item in self.items if item.writes):
+            assert subject.planned and subject.config
+            for name, value in subject.planned.items():
+                if isinstance(value, Unknown) and not isinstance(subject.config[name], Unknown):
+                    # One that stands for two attributes tells nothing.
+                    origins[id(value)] = None if id(value) in origins else f"{subject.address}.{name}"
+        return origins
 
     def key(self, value: Any) -> str | None:
         """The same for values that are certain to be equal, known or not. None where that cannot be told."""
-        if not isinstance(value, Unknown):
-            return str(value)
-        origin = self._origins.get(id(value))
-        return origin and f"{origin[0].subject.address}.{origin[1]}"
+        return self._origins.get(id(value)) if isinstance(value, Unknown) else str(value)
 
     def having(self, type: str, pattern: str, key: str | None) -> list[Item[Api]]:
         """The objects of a type that have a value with this key, before the change or after it."""

@@ -5,9 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from berm.diagnostics import BermError, failure
+from berm.diagnostics import failure
 from berm.provider.comparison import is_known
-from berm.provider.errors import CallError
 from berm.provider.fields import Data
 from berm.provider.review import Tie
 from berm.provider.rules import LookUp, names
@@ -65,8 +64,7 @@ class Catalog:
         return [each for type in self.made_by for each in item.survey.having(type, pattern, key)]
 
     async def by_id(self, item: Planned, id: str, path: Path) -> Data:
-        cloud = await item.api()
-        if body := await item.survey.once((cloud[self.kind], "id", id), partial(self.with_id, cloud, id)):
+        if body := await self._identified(item, id):
             return body
         await self._unless_coming(item, id)
         hint = ""
@@ -77,34 +75,38 @@ class Catalog:
         raise failure(f"No such {self.noun}", f'There is no {self.noun} with the ID "{id}".{hint}', path=path)
 
     async def by_name(self, item: Planned, name: str, path: Path) -> Data:
-        managed = self.managed(item, "name", name)
-        if any(each.creates or each.after.get("name") == name != each.before.get("name") for each in managed):
-            raise UntoldError
-        found = await self.named(item, name)
+        found = await self._named_at_apply(item, name)
         if not found:
             await self._unless_coming(item, name)
-        leaving = {each.before.get("id") for each in managed if each.after.get("name") != name}
-        found = [each for each in found if each.get("id") not in leaving] or found[:1]
-        cloud = await item.api()
         if len(found) != 1:
+            cloud = await item.api()
             await item.survey.once((cloud[self.kind], name, path), partial(self.choose, cloud, name, found, path))
         return found[0]
 
     async def by_name_or_id(self, item: Planned, text: str, path: Path) -> Data:
-        body = await self.with_id(await item.api(), text) if looks_like_id(text) else None
+        body = await self._identified(item, text) if looks_like_id(text) else None
         return body or await self.by_name(item, text, path)
 
     async def if_any(self, item: Planned, id: Any, name: Any = None) -> Data | None:
         """The object with this ID, or else this name, if it can be found and the plan leaves it as it is."""
-        try:
+        with suppress(UntoldError):
             if isinstance(id or name, str):
-                found = await (self.by_id(item, id, ()) if id else self.by_name(item, name, ()))
-                return None if self.may_change(item, found["id"]) else found
-        except CallError:
-            raise
-        except (BermError, UntoldError):
-            pass
+                found = [await self._identified(item, id)] if id else await self._named_at_apply(item, name)
+                if len(found) == 1 and found[0] and not self.may_change(item, found[0]["id"]):
+                    return found[0]
         return None
+
+    async def _identified(self, item: Planned, id: str) -> Data | None:
+        cloud = await item.api()
+        return await item.survey.once((cloud[self.kind], "id", id), partial(self.with_id, cloud, id))
+
+    async def _named_at_apply(self, item: Planned, name: str) -> list[Data]:
+        managed = self.managed(item, "name", name)
+        if any(each.creates or each.after.get("name") == name != each.before.get("name") for each in managed):
+            raise UntoldError
+        found = await self.named(item, name)
+        leaving = {each.before.get("id") for each in managed if each.after.get("name") != name}
+        return [each for each in found if each.get("id") not in leaving] or found[:1]
 
     def may_change(self, item: Planned, id: str) -> bool:
         return item.survey.writes(*self._shared_by) or any(each.writes for each in self.managed(item, "id", id))

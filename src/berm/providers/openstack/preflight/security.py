@@ -57,7 +57,7 @@ async def _default_rules(item: Planned) -> list[Data]:
         try:
             reply = await cloud.service("network").call("GET", ("default-security-group-rules",))
         except Refusal as refusal:
-            if refusal.status != 404:
+            if refusal.status not in (404, 501):
                 raise
             return _EGRESS  # a cloud without this API always adds these
         return [each for each in reply.get("default_security_group_rules", ()) if each.get("used_in_non_default_sg")]

@@ -112,7 +112,7 @@ async def _fits_its_image(item: Planned) -> None:
 
 
 def _leaves_network_to_nova(item: Planned) -> bool:
-    mode = item.wanted["network_mode"] or "auto"
+    mode = item.wanted.get("network_mode") or "auto"
     return item.creates and not item.wanted["network"] and isinstance(mode, str) and mode.lower() == "auto"
 
 
