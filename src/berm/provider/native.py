@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic
 
@@ -13,6 +14,7 @@ from berm.diagnostics import BermError, Diagnostic, failure, warning
 from berm.provider import wire
 from berm.provider.checks import check_block
 from berm.provider.comparison import is_known, without_unknowns
+from berm.provider.departures import delete_on_record, has_departed
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
 from berm.provider.notes import UNFINISHED, notes_of, with_notes
@@ -133,7 +135,9 @@ class NativeProvider(Generic[Api]):
         op.importing = op.notes.pop("importing", False)
         async with self._connected(resource, op):
             exists = True
-            if UNFINISHED in op.notes and isinstance(resource, Recoverable):
+            if isinstance(resource, Recoverable) and await has_departed(resource, op):
+                exists = False
+            elif isinstance(resource, Recoverable) and UNFINISHED in op.notes:
                 exists = await resource.resolve(op)
             else:
                 # An import has no prior values to fall back on.
@@ -221,6 +225,8 @@ class NativeProvider(Generic[Api]):
         if prior:
             op.prior = to_plain(prior.value)
             op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}
+        if action == "delete" and isinstance(resource, Recoverable) and resource.proof:
+            return await self._change(request, op, start.private, partial(delete_on_record, resource))
         return await self._change(request, op, start.private, getattr(resource, action))
 
     async def _change(

@@ -20,7 +20,7 @@ from berm.provider.proofs import Marker, Proof, UniqueKey
 from berm.provider.resource import Api, Operation, Resource
 from berm.provider.waiting import Deadline
 
-# How long to look for an object that is not there yet, since the cloud may still be working on the request.
+# How long to look for the effect of a request, since the cloud may still be working on it.
 _PATIENCE = 20
 # How long after a create its object can still turn up.
 _LATEST = 1200
@@ -70,6 +70,10 @@ class Recoverable(Resource[Api]):
 
     def is_broken(self, body: Data) -> bool:
         """Whether the cloud has given up making it."""
+        return False
+
+    async def is_leaving(self, op: Operation[Api], body: Data) -> bool:
+        """Whether the cloud is deleting it."""
         return False
 
     def needs_reply(self, op: Operation[Api]) -> bool:
@@ -169,7 +173,7 @@ class Recoverable(Resource[Api]):
         return [body for body in found if _birth(body) <= attempt["until"]]
 
     async def _await_made(self, op: Operation[Api], attempt: Data) -> list[Data]:
-        async for _ in Deadline(min(_PATIENCE, attempt["until"] - time())).attempts():
+        async for _ in Deadline(patience(attempt["until"])).attempts():
             if found := await self._made(op, attempt):
                 return found
         return []
@@ -233,6 +237,11 @@ class Recoverable(Resource[Api]):
             f"{listing}\nIf one is from that create, delete it and run berm again. Otherwise, or to import it instead, "
             'first remove this resource from the state with "berm state rm".',
         )
+
+
+def patience(until: float) -> float:
+    """The seconds to give a request that may still be at work."""
+    return min(_PATIENCE, until - time())
 
 
 def has_work_left(notes: Data) -> bool:

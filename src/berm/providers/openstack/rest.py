@@ -122,10 +122,6 @@ class RestResource(Recoverable[Cloud]):
         if "all_tags" in op.fields and op["all_tags"] is not None:
             op["tags"] = [tag for tag in op["tags"] or () if tag in op["all_tags"]]
 
-    async def created(self, op: Op, body: Data) -> None:
-        op["id"] = body["id"]
-        await op.record()
-
     async def complete(self, op: Op, body: Data) -> None:
         await self.observe(op, body)
 
@@ -137,11 +133,15 @@ class RestResource(Recoverable[Cloud]):
         return await self.objects(op).named(op.values.get("name") or "")
 
     async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
-        objects, key = op.api[self.kind], marker.wire(op)
+        objects, key = self.objects(op), marker.wire(op)
         if not marker.is_map(op):
-            return await objects.update(op["id"], {key: op[marker.field] or ""})
-        await unless_missing(objects.write("DELETE", op["id"], key, MARKER_KEY))
-        return await current(op, self.kind, op["id"])
+            return await objects.update(self.key(op), {key: op[marker.field] or ""})
+        await unless_missing(objects.write("DELETE", self.key(op), key, MARKER_KEY))
+        return _existing(await self.look(op), self.noun, op["id"])
+
+    async def is_leaving(self, op: Op, body: Data) -> bool:
+        stages = (body.get(key) for key in ("status", "OS-EXT-STS:task_state", "provisioning_status"))
+        return any(str(stage).lower() in ("deleting", "soft-deleting", "pending_delete") for stage in stages)
 
     def is_broken(self, body: Data) -> bool:
         return str(body.get("status")).lower().startswith("error")

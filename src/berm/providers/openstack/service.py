@@ -110,11 +110,8 @@ class Service:
         if response.status >= 300:
             raise refusal(response)
         document = response.json()
-        if (
-            not document
-            and (method == "GET" or (response.body and "html" in response.headers.get("Content-Type", "")))
-            and response.status == 200
-        ):
+        is_page = "html" in response.headers.get("Content-Type", "") or response.body.startswith(b"<")
+        if not document and (method == "GET" or (response.body and is_page)) and response.status == 200:
             raise CallError(
                 f"{response.request} answered with something other than JSON: {response.text}",
                 uncertain=method != "GET",

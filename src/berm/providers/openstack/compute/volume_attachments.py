@@ -85,6 +85,10 @@ class VolumeAttachment(Recoverable[Cloud]):
     async def look(self, op: Op) -> Data | None:
         return await _show(op)
 
+    async def is_leaving(self, op: Op, body: Data) -> bool:
+        volume = await op.api[VOLUMES].fetch(op["volume_id"]) or {}
+        return volume.get("status") in ("detaching", "available")
+
     async def candidates(self, op: Op) -> list[Data]:
         return [body] if (body := await _show(op)) else []
 

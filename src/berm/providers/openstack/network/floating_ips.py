@@ -109,6 +109,10 @@ class FloatingIpAssociation(RestResource):
     async def post(self, op: Op) -> Data:
         return await _associate(op, (await floating_ip_at(op))["id"], op.create_body())
 
+    async def look(self, op: Op) -> Data | None:
+        body = await super().look(op)
+        return body if body and body.get("port_id") == op["port_id"] else None
+
     async def candidates(self, op: Op) -> list[Data]:
         found = await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"])
         return [body for body in found if body.get("port_id") == op["port_id"]]
@@ -118,6 +122,5 @@ class FloatingIpAssociation(RestResource):
 
     async def delete(self, op: Op) -> None:
         """An address that has moved to another port is no longer this association's to take away."""
-        body = await op.api[FLOATING_IPS].fetch(op["id"])
-        if body and body.get("port_id") == op["port_id"]:
+        if await self.look(op):
             await unless_missing(op.api[FLOATING_IPS].update(op["id"], {"port_id": None}))
