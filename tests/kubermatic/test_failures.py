@@ -161,3 +161,13 @@ def test_the_token_file_and_the_log(start, kkp):
     assert "/machinedeployments: 201" in log
     assert token not in log + shown
     assert "cloud-password" not in log + shown
+
+
+def test_every_second_reply_to_a_change_is_lost(start, tmp_path):
+    with Sandbox(tmp_path / "lossy", quirks=["lost-replies"]) as lossy:
+        stack = start("everything.tf")
+        stack.environment |= lossy.environment()
+        stack.apply()
+        stack.edit("1.33.0", "1.34.0", '"editors"', '"viewers"', "replicas = 2", "replicas = 4").apply()
+        stack.assert_no_changes()
+        assert "11 destroyed" in stack.destroy().text

@@ -141,6 +141,14 @@ def test_drift_is_seen_and_undone(start, kkp):
     assert list(stack.actions().values()) == ["create"] * 11
 
 
+def test_an_object_on_its_way_out_is_pointed_out(start, kkp):
+    stack = start()
+    stack.apply()
+    leaving = {"deletionTimestamp": "2030-01-01T00:00:00Z"}
+    kkp.rewrite(lambda request, body: request.matches("GET", "/workers") and body.update(leaving))
+    assert "The node deployment is being deleted" in stack.run("plan").text
+
+
 def test_data_sources(start):
     stack = start("everything.tf")
     stack.apply()
@@ -239,3 +247,39 @@ def test_a_cluster_that_never_comes_up_is_kept_and_explained(start, kkp):
     assert "Not ready yet: etcd (down). Gave up after 0.1 seconds. To wait longer" in stack.apply(code=1).text
     assert stack.instances()[CLUSTER]["status"] == "tainted"
     assert stack.attributes(CLUSTER)["id"] == kkp.clusters()[0]["id"]
+
+
+def test_values_that_are_known_only_at_apply(start):
+    late = 'resource "terraform_data" "late" {\n input = { version = "1.33.0", dc = "sandbox-1", nodes = %d }\n}\n'
+    stack = start().edit(
+        *('"1.33.0"', "terraform_data.late.output.version"),
+        *('"sandbox-1"', "terraform_data.late.output.dc"),
+        *("replicas = 3", "replicas = terraform_data.late.output.nodes"),
+        *("ubuntu {}", 'dynamic "ubuntu" {\n for_each = [terraform_data.late.output.dc]\n content {}\n}'),
+    )
+    stack.write(late % 2, "late.tf").apply()
+    assert "0 added, 2 changed, 0 destroyed" in stack.write(late % 4, "late.tf").apply().text
+    stack.assert_no_changes()
+
+
+def test_a_new_token_configures_another_provider_block(start, kkp):
+    stack = start("everything.tf").write(
+        """
+        provider "kubermatic" {
+          alias = "ci"
+          token = kubermatic_service_account_token.ci.token
+        }
+        resource "kubermatic_sshkey" "by_ci" {
+          provider   = kubermatic.ci
+          project_id = kubermatic_project.team.id
+          name       = "by-ci"
+          public_key = kubermatic_sshkey.key.public_key
+        }
+        """,
+        "ci.tf",
+    )
+    stack.apply()
+    (sent,) = (each for each in kkp.seen("POST", "/sshkeys") if each.json()["name"] == "by-ci")
+    assert sent.headers["Authorization"] == f"Bearer {stack.attributes('kubermatic_service_account_token.ci')['token']}"
+    stack.assert_no_changes()
+    assert "12 destroyed" in stack.destroy().text

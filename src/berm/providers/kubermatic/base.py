@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
-from berm.diagnostics import failure
+from berm.diagnostics import failure, warning
 from berm.provider.checks import matching
 from berm.provider.errors import CallError, Refusal, redact, unless_missing
 from berm.provider.fields import (
@@ -134,6 +134,9 @@ class KkpResource(Recoverable[Api]):
         body = await self.look(op) if await self.locate(op) else None
         if body is not None:
             await self.observe(op, body)
+            if body.get("deletionTimestamp"):
+                detail = f"KKP is deleting {op['id']}. Once that is done, a plan will offer to make it again."
+                op.warnings.append(warning(f"The {self.noun} is being deleted", detail))
         return body is not None
 
     async def delete(self, op: Op) -> None:
