@@ -252,7 +252,7 @@ def test_the_plugin_cache(folder, server, tmp_path):
 
 
 def test_downloads_run_side_by_side_with_progress(folder, server, monkeypatch):
-    monkeypatch.setattr("berm.install.transfer.PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("berm.provider.streams.PROGRESS_SECONDS", 0)
     names, all_asked = ["acme/a", "acme/b", "acme/c"], threading.Barrier(3, timeout=60)
     for name in names:
         url = server.add_provider(name, "1.0.0")["download_url"]

@@ -6,7 +6,6 @@ import ssl
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from time import monotonic
 from typing import IO, NamedTuple
 
 import aiohttp
@@ -14,9 +13,9 @@ from yarl import URL
 
 from berm.diagnostics import failure
 from berm.provider.http import USER_AGENT, Response
+from berm.provider.streams import Meter
 from berm.provider.transport import Proxies, Transport, read_pem
 
-PROGRESS_SECONDS = 3
 FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 30
 _RETRIES = 3
@@ -90,17 +89,14 @@ class Transfers:
             return Response(request, reply.status, reply.reason or "", reply.headers, b"", uncertain=False)
 
     async def _receive(self, reply: aiohttp.ClientResponse, sink: Sink) -> None:
-        total, received, told = reply.content_length or 0, 0, monotonic()
+        total, received = reply.content_length or 0, 0
+        meter = Meter(f"Still downloading {sink.label}", total, self._say)
         async for chunk in reply.content.iter_any():
             received += len(chunk)
             if max(total, received) > sink.limit:
                 detail = f"{reply.url.host} sends more than the limit of {sink.limit >> 20} MiB."
                 raise failure("Download too large", detail)
-            sink.file.write(chunk)
-            if monotonic() - told >= PROGRESS_SECONDS:
-                told = monotonic()
-                of = f" of {total / 1e6:.1f}" * bool(total)
-                self._say(f"Still downloading {sink.label}: {received / 1e6:.1f}{of} MB")
+            meter.add(sink.file.write(chunk))
 
 
 def _explain(problem: Exception) -> tuple[str, bool]:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
@@ -16,19 +16,19 @@ from aiohttp.abc import AbstractStreamWriter
 from berm.provider.waiting import announcer
 
 CHUNK = 1 << 20
-PROGRESS_SECONDS = 5
+PROGRESS_SECONDS = 3
 _STALLED_SECONDS = 300
 
 
 class Meter:
     """Tells the user now and then how far a transfer is. `total` is 0 if it is not known."""
 
-    def __init__(self, activity: str, total: int = 0) -> None:
+    def __init__(self, activity: str, total: int = 0, tell: Callable[[str], None] | None = None) -> None:
         self._activity = activity
         self._total = total
         self._done = 0
         self._told = monotonic()
-        self._tell = announcer.get()
+        self._tell = tell or announcer.get()
 
     def add(self, count: int) -> None:
         self._done += count
