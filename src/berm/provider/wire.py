@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from typing import Any
 
 from berm.provider.comparison import equal
@@ -121,7 +122,7 @@ def coerce(field: Field, raw: Any) -> Any:
     if field.kind == "bool":
         return {"true": True, "1": True, "false": False, "0": False}[str(raw).lower()]
     if field.kind in ("int", "float"):
-        amount = raw if type(raw) is int else parse_number(str(raw))
+        amount = raw if type(raw) in (int, Fraction) else parse_number(str(raw))
         return int(amount) if field.kind == "int" else amount
     assert field.element
     if field.kind == "map":
