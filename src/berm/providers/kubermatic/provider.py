@@ -10,6 +10,7 @@ from berm.provider.comparison import is_known
 from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
 from berm.provider.resource import Operation, Resource
+from berm.provider.survey import Item, UntoldError
 from berm.providers.kubermatic.settings import FIELDS, resolve
 from berm.values import Object, to_plain
 
@@ -73,6 +74,11 @@ class KubermaticProvider(NativeProvider["Api"]):
         # The sandbox has a new port on each run.
         if isinstance(declaration, Resource) and not self._confined:
             await _require_same_installation(declaration, op)
+
+    async def _reach(self, item: Item["Api"]) -> "Api":
+        if not is_known(self._block):  # such as a token that the same apply makes
+            raise UntoldError
+        return await super()._reach(item)
 
     async def close(self) -> None:
         api, self._api = self._api, None
