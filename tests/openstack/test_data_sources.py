@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.clouds import differences
+from tests.support.clouds import differences, eventually
 
 OBJECTS = """
 data "openstack_networking_network_v2" "outside" { name = var.external_network }
@@ -172,3 +172,26 @@ def test_flavors(admin, start, prefix):
     ]
     flavor = search(start("", admin.environment), "compute_flavor_v2", cases)[0]
     assert differences(sizes | {"extra_specs": {"a": "b"}, "name": prefix}, flavor) == []
+
+
+def test_blockstorage_snapshot_v3(start, member, prefix):
+    def made(path, body):
+        id = member.make(path, body)["id"]
+        eventually(lambda: member.get(f"{path}/{id}")["status"] == "available")
+        return id
+
+    volume = made("block-storage/volumes", {"volume": {"size": 1}})
+    snapshot = {"volume_id": volume, "description": "nightly", "metadata": {"by": "cron"}}
+    first = made("block-storage/snapshots", {"snapshot": {"name": f"{prefix}-1", **snapshot}})
+    last = made("block-storage/snapshots", {"snapshot": {"name": f"{prefix}-2", **snapshot}})
+    project = start(f"""
+        data "openstack_blockstorage_snapshot_v3" "named" {{ name = "{prefix}-1" }}
+        data "openstack_blockstorage_snapshot_v3" "last" {{
+          volume_id   = "{volume}"
+          most_recent = true
+        }}
+    """)
+    project.apply()
+    named = project.attributes("data.openstack_blockstorage_snapshot_v3.named")
+    assert differences({"id": first, "size": 1, "status": "available", **snapshot}, named) == []
+    assert project.attributes("data.openstack_blockstorage_snapshot_v3.last")["id"] == last

@@ -12,7 +12,7 @@ from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, MoveRequest, Reply
 from berm.provider.resource import Operation, Resource
-from berm.providers.openstack import retired
+from berm.providers.openstack import block_storage, compute, images, key_manager, object_storage, retired
 from berm.providers.openstack.ownership import Ownership
 from berm.providers.openstack.settings import FIELDS, Settings, resolve
 from berm.values import Object, to_plain
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 
 _RESOURCES = {
     **retired.RESOURCES,
+    **block_storage.RESOURCES,
+    **compute.RESOURCES,
+    **images.RESOURCES,
+    **key_manager.RESOURCES,
+    **object_storage.RESOURCES,
     "blockstorage_volume_v3": "compute.volumes:Volume",
     "compute_instance_v2": "compute.servers:Server",
     "compute_keypair_v2": "compute.keypairs:KeyPair",
@@ -40,6 +45,10 @@ _RESOURCES = {
 }
 _DATA_SOURCES = {
     **retired.DATA_SOURCES,
+    **block_storage.DATA_SOURCES,
+    **compute.DATA_SOURCES,
+    **images.DATA_SOURCES,
+    **key_manager.DATA_SOURCES,
     "compute_flavor_v2": "compute.flavors:FlavorSearch",
     "compute_keypair_v2": "compute.keypairs:KeyPairSearch",
     "images_image_v2": "compute.images:ImageSearch",

@@ -78,7 +78,8 @@ class SnapshotSearch(_CinderSearch):
     }
 
     def narrow(self, op: Op, found: list[Data]) -> list[Data]:
-        return sorted(found, key=lambda each: each.get("created_at") or "")[-1:] if op["most_recent"] else found
+        newest_first = sorted(found, key=lambda each: each.get("created_at") or "", reverse=True)
+        return newest_first[:1] if op["most_recent"] else found
 
 
 class StorageZoneSearch(ZoneSearch):
