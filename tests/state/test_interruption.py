@@ -85,3 +85,17 @@ def test_a_journal_of_format_1_opens(project):
     assert (
         project.attributes("terraform_data.held")["input"]["value"] == project.attributes("terraform_data.first")["id"]
     )
+
+
+def test_a_journal_of_format_2_opens(project):
+    """It is from the http backend, so it has the marks of a snapshot."""
+    shutil.copy(SAMPLES / "format-2.journal", journal(project))
+    project.write("locals {}").run("plan")
+    assert sorted(project.instances()) == ["terraform_data.first", "terraform_data.held"]
+
+
+def test_a_journal_whose_work_was_saved_is_dropped(crashed):
+    left = journal(crashed).read_bytes()
+    crashed.run("plan")
+    journal(crashed).write_bytes(left)
+    assert "interrupted" not in crashed.run("plan").text and not journal(crashed).exists()

@@ -1,110 +1,100 @@
-"""From the `backend` block, and what `init` remembered of it, to the place of the state."""
+"""From the `backend` block, and what `init` remembered of it, to the backend in use."""
 
+import zlib
 from pathlib import Path
 
 from msgspec import Struct
 
 from berm.config import EarlyEvaluator, Module
-from berm.diagnostics import failure, raise_errors
-from berm.hcl import Body, expect
+from berm.diagnostics import failure
+from berm.hcl import Body, just_attributes
+from berm.state.backends.settings import SCHEMAS, Settings, checked, schema_of, without_nulls
 from berm.state.files import replace_file, reporting
-from berm.state.layout import LOCAL_SETTINGS, Layout, unsupported_backend
-from berm.values import STRING, ConversionError, Marked, convert, dump_json, load_json
-
-Settings = dict[str, str]
-
-
-class Remembered(Struct):
-    type: str
-    settings: Settings
+from berm.state.local import LocalBackend
+from berm.values import Tuple, dump_json, from_stored, load_json, unmark_deep, without_optional
+from berm.values.sets import spelling
 
 
-def written_settings(module: Module, early: EarlyEvaluator) -> Settings:
-    """Raises for any backend but the local one: quietly using a local file would make everything twice."""
-    if module.encryption:
-        raise failure(
-            "Unsupported state encryption",
-            "berm cannot encrypt state, and will not write it in the clear.",
-            module.encryption,
-        )
+class Choice(Struct):
+    type: str = "local"
+    config: Settings = {}
+    hash: int = 0  # of the block alone, without the values of -backend-config
+
+
+def written_choice(module: Module, early: EarlyEvaluator) -> Choice | None:
     backend = module.backend
     if backend is None:
-        return {}
-    if backend.type != "local":
-        raise unsupported_backend(backend.type, backend.range)
-    return settings_in(backend.body, early)
+        return None
+    schema = schema_of(backend.type, backend.range)
+    settings = settings_in(backend.body, backend.type, early)
+    value = Tuple([backend.type, from_stored(settings, without_optional(schema))])
+    return Choice(backend.type, settings, zlib.crc32(spelling(value).encode()))
 
 
-def settings_in(body: Body, early: EarlyEvaluator) -> Settings:
-    content = body.content({})
-    raise_errors(expect(content, attributes=LOCAL_SETTINGS, blocks={}, range=body.range))
+def settings_in(body: Body, type: str, early: EarlyEvaluator) -> Settings:
     settings = {}
-    for name, attribute in content.attributes.items():
-        try:
-            value = convert(early.evaluate(attribute.expression, "the backend"), STRING)
-        except ConversionError as problem:
-            raise failure(
-                "Incorrect attribute value type",
-                f'Inappropriate value for "{name}": {problem}.',
-                attribute.expression.range,
-            ) from None
-        if isinstance(value, Marked):
+    for name, attribute in just_attributes(body).items():
+        value, marks = unmark_deep(early.evaluate(attribute.expression, "the backend"))
+        if marks:
             raise failure(
                 "Backend config contains sensitive values",
-                f'"{name}" is stored in the clear, so it cannot be secret.',
+                f'"{name}" is stored in the clear, so it cannot be secret. Give it in an environment variable.',
                 attribute.expression.range,
             )
-        if isinstance(value, str) and value:
-            settings[name] = value
-    return settings
+        settings[name] = checked(name, value, SCHEMAS[type], attribute.name_range)
+    return without_nulls(settings)
 
 
-def read_remembered(data_dir: Path) -> Remembered | None:
+def read_remembered(data_dir: Path) -> Choice | None:
     """The peers keep the backend that was last initialised in this file, with its `-backend-config` values."""
     path = data_dir / "terraform.tfstate"
     if not path.exists():
         return None
     try:
         with reporting("Failed to load the backend settings"):
-            backend = load_json(path.read_bytes() or "{}").get("backend")
-        return backend and Remembered(
-            backend["type"], {name: value for name, value in backend["config"].items() if value}
-        )
+            backend = load_json(path.read_text("utf-8-sig") or "{}").get("backend")
+        if not backend or not backend["type"]:
+            return None
+        return Choice(backend["type"], without_nulls(backend["config"]), backend.get("hash", 0))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise failure(
             "Failed to load the backend settings", f'{path} is damaged. Delete it and run "berm init".'
         ) from None
 
 
-def remember(data_dir: Path, settings: Settings | None) -> None:
-    """None for a configuration without a backend block."""
+def remember(data_dir: Path, choice: Choice | None) -> None:
+    """Unset settings are left out: each peer has some that the other would refuse, even as null."""
     path = data_dir / "terraform.tfstate"
     with reporting("Failed to save the backend settings"):
-        if settings is None:
+        if choice is None:
             path.unlink(missing_ok=True)
             return
         data_dir.mkdir(parents=True, exist_ok=True)
-        backend = {"type": "local", "config": {name: settings.get(name) for name in LOCAL_SETTINGS}, "hash": 0}
-        replace_file(path, dump_json({"version": 3, "serial": 1, "backend": backend}, indent=4) + b"\n")
+        replace_file(path, dump_json({"version": 3, "serial": 1, "backend": choice}, indent=4) + b"\n")
 
 
-def effective_settings(module: Module, written: Settings, directory: Path, data_dir: Path) -> Settings:
+def is_unchanged(written: Choice, remembered: Choice) -> bool:
+    if written.type != remembered.type:
+        return False
+    if remembered.hash == 0:  # an earlier berm wrote no hash
+        return written.config.items() <= remembered.config.items()
+    return written.hash == remembered.hash or written.config == remembered.config
+
+
+def effective_choice(module: Module, early: EarlyEvaluator, directory: Path, data_dir: Path) -> Choice:
     """Refuses to go on where a state would be left behind."""
-    remembered = read_remembered(data_dir)
+    written, remembered = written_choice(module, early) or Choice(), read_remembered(data_dir)
     if remembered is None:
-        default = Layout(directory).state_path("default")
-        moved = Layout(directory, **written).state_path("default")
-        if moved.resolve() == default.resolve() or moved.exists() or not default.exists():
-            return written
-    elif (
-        remembered.type == "local"
-        and written.items() <= remembered.settings.items()
-        and (module.backend or not remembered.settings)
-    ):
-        return remembered.settings
-    raise failure(
-        "Backend initialization required",
-        'The backend has changed since it was last initialised. Run "berm init -migrate-state" to bring the state '
-        'along, or "berm init -reconfigure" to leave it where it is.',
-        module.backend.range if module.backend else None,
-    )
+        if written.type == "local":
+            default, moved = LocalBackend(directory).default, LocalBackend(directory, **written.config).default
+            if moved.resolve() == default.resolve() or moved.exists() or not default.exists():
+                return written
+        advice = 'Run "berm init" to set the backend up. Add -migrate-state to bring a local state along.'
+    elif is_unchanged(written, remembered) and (module.backend or not remembered.config):
+        return remembered
+    else:
+        advice = (
+            'The backend has changed since it was last initialised. Run "berm init -migrate-state" to bring the state '
+            'along, or "berm init -reconfigure" to leave it where it is.'
+        )
+    raise failure("Backend initialization required", advice, module.backend.range if module.backend else None)

@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from berm.addresses import BUILTIN_PROVIDER, DEFAULT_REGISTRY, Mode, ProviderSource
@@ -108,9 +108,10 @@ class Catalog:
         if not _is_native(source, workspace.environment):
             return self._plugin(source)
         if source == BUILTIN_PROVIDER:
+            from berm.api.remote_states import read_outputs
             from berm.providers.builtin import BuiltinProvider
 
-            return BuiltinProvider(workspace.directory, sandbox=confined)
+            return BuiltinProvider(partial(read_outputs, workspace), sandbox=confined)
         environment = workspace.environment if self._sandbox is None else self._sandbox
         if identify(source) == KUBERMATIC:
             from berm.providers.kubermatic import KubermaticProvider

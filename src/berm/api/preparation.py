@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from berm.api.backend_setup import set_up_backend
+from berm.api.backend_setup import BackendOptions, set_up_backend
 from berm.api.dependencies import Dependencies
 from berm.api.workspace import Workspace
 from berm.diagnostics import Diagnostic, failure
@@ -29,10 +29,12 @@ def prepare(
     backend: bool = True,
     backend_config: Sequence[str] = (),
     migrate: bool = False,
+    force_copy: bool = False,
     reconfigure: bool = False,
+    confirm: Callable[[str], bool] = lambda question: False,
 ) -> Prepared:
     """Modules, then the backend, then providers, since the state may need some. `say` is given lines of progress."""
-    if migrate and reconfigure:
+    if (migrate or force_copy) and reconfigure:
         raise failure("Incompatible options", "-migrate-state brings the state along, and -reconfigure does not.")
     if upgrade and readonly_locks:
         raise failure("Incompatible options", "-upgrade changes the lock file, which -lockfile=readonly forbids.")
@@ -42,9 +44,12 @@ def prepare(
     configs = dependencies.get_modules(upgrade=upgrade, download=get, test_directory=test_directory)
     root = configs[0].root.module
     if backend and not workspace.sandbox:
-        for note in set_up_backend(workspace, root, backend_config, migrate, reconfigure):
-            say(note)
-    state = workspace.store(root).read() if backend else State()
+        options = BackendOptions(
+            config=backend_config, migrate=migrate, force=force_copy, reconfigure=reconfigure, confirm=confirm
+        )
+        state = set_up_backend(workspace, root, options, say)
+    else:
+        state = workspace.store(root).read() if backend else State()
     if not configs[0].sources and not state.objects:
         return Prepared(True, dependencies.warnings)
     dependencies.install_providers(configs, state, upgrade=upgrade, plugin_dirs=plugin_dirs, readonly=readonly_locks)

@@ -18,11 +18,12 @@ from berm.engine.runtime import ProviderPool, Runtime
 from berm.engine.validator import validate
 from berm.engine.variables import Given
 from berm.engine.walk import Walk
-from berm.state.document import format_state
+from berm.state.cipher import Cipher
 from berm.state.files import replace_file, reporting
-from berm.state.local import LocalState
 from berm.state.model import Slot, State
+from berm.state.store import Store
 from berm.values import Value, identical
+from berm.version import __version__
 
 if TYPE_CHECKING:
     from berm.api.workspace import Workspace
@@ -38,7 +39,7 @@ class Session:
         self.workspace = workspace
         self._operation = operation
         self._cleanup = cleanup
-        self._store: LocalState | None = None
+        self._store: Store | None = None
         self._blueprints: list[tuple[Plan, Blueprint]] = []
         self._reading: asyncio.Task[Any] | None = None
         self._applying = False
@@ -77,7 +78,7 @@ class Session:
             self._reading = None
         raise failure("Operation interrupted", "Nothing was changed.")
 
-    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> LocalState:
+    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> Store:
         """Locks the state, for the rest of the session."""
         if self._store is None:
             store = self.workspace.store(module, variables)
@@ -125,10 +126,23 @@ class Session:
         from berm.engine.planfile import parse_plan
 
         with reporting(f'Failed to load "{path.name}" as a plan file'):
-            plan = parse_plan(path.read_bytes(), path.name, self.workspace.load_snapshot)
+            document = path.read_bytes()
+        try:
+            document = self._plan_cipher().unseal(document).text
+        except ValueError as problem:
+            raise failure(f'Failed to load "{path.name}" as a plan file', f"It cannot be read: {problem}.") from None
+        plan = parse_plan(document, path.name, self.workspace.load_snapshot)
         self._check_world(plan)
         plan.schemas = self.blueprint(plan).schemas
         return plan
+
+    def _plan_cipher(self) -> Cipher:
+        """A plan holds its own configuration, so the folder's may be broken by now."""
+        try:
+            module = self.workspace.root_module()
+        except BermError:
+            module = Module(directory=".")
+        return self.workspace.use_encryption(module).plan
 
     def save_plan(self, plan: Plan, path: Path) -> None:
         from berm.engine.planfile import format_plan, is_plan
@@ -138,9 +152,9 @@ class Session:
             held = path.read_bytes() if path.is_file() else None
             named = path.name.endswith((".tf", ".tfvars", ".tfstate", ".tofu", ".tf.json"))
             precious = held is not None and (named or b'"lineage"' in held) and not is_plan(held)
-            if (self._store and path.resolve() == self._store.path) or precious:
+            if (self._store and path.resolve() == self._store.storage.path) or precious:
                 raise failure("Failed to write plan file", f"{path.name} is not a plan, so it is left alone.")
-            replace_file(path, format_plan(plan))
+            replace_file(path, self.workspace.encryption.plan.seal(format_plan(plan), {"berm_plan": __version__}))
 
     def blueprint(self, plan: Plan) -> Blueprint:
         for known, blueprint in self._blueprints:
@@ -179,7 +193,7 @@ class Session:
         return self.carry_out(plan, blueprint, variables, self.destination(store))[0]
 
     def carry_out(
-        self, plan: Plan, blueprint: Blueprint, variables: Mapping[str, Given], store: LocalState
+        self, plan: Plan, blueprint: Blueprint, variables: Mapping[str, Given], store: Store
     ) -> tuple[Applied, Walk]:
         """Applies a plan that is known to fit the store. The walk holds the values that resulted."""
         from berm.engine.applier import Applier
@@ -191,10 +205,15 @@ class Session:
         finally:
             unsaved = self._save(store)
             self._applying = False
+        if store.problem:  # said once, however many changes it kept from starting
+            cause = store.problem.diagnostics
+            repeats = {each.summary for each in cause}
+            result.diagnostics = [*(each for each in result.diagnostics if each.summary not in repeats), *cause]
+            unsaved = [each for each in unsaved if each.summary not in repeats]
         result.diagnostics += unsaved
         return result, applier.walk
 
-    def destination(self, store: LocalState) -> LocalState:
+    def destination(self, store: Store) -> Store:
         return self._cleanup.enter_context(self.workspace.destination(store, self._operation))
 
     def _apply_variables(self, plan: Plan) -> dict[str, Given]:
@@ -215,7 +234,7 @@ class Session:
                 raise failure("Mismatch between input and plan variable value", detail)
         return variables
 
-    def _save(self, store: LocalState) -> list[Diagnostic]:
+    def _save(self, store: Store) -> list[Diagnostic]:
         try:
             store.save()
         except BermError as problem:
@@ -223,14 +242,14 @@ class Session:
         return []
 
 
-def _rescue(store: LocalState) -> Diagnostic:
+def _rescue(store: Store) -> Diagnostic:
     """The journal may have failed for the same reason, so the state is also put somewhere else."""
     from tempfile import mkdtemp
 
-    advice = "The next run recovers what the journal beside the state holds."
+    advice = "The next run in this folder recovers what the journal holds."
     try:
         path = Path(mkdtemp(prefix="berm-")) / "errored.tfstate"
-        replace_file(path, format_state(store.state))
+        replace_file(path, store.document())
         advice += f' The whole state is also in {path}, which "berm state push -force" can put back.'
     except OSError:
         advice += " No other copy could be written."

@@ -10,9 +10,9 @@ from berm.config.provider_sources import LEGACY_NAMESPACE, implied_source
 from berm.diagnostics import BermError, Diagnostic, error, failure
 from berm.engine.objects import is_pending
 from berm.provider.notes import abandoned
-from berm.state.document import format_state, parse_state
-from berm.state.local import check_world
+from berm.state.document import format_state, open_state
 from berm.state.model import Slot, State
+from berm.state.store import check_world
 
 
 def exists(state: State) -> bool:
@@ -128,7 +128,7 @@ def read_offered(workspace: Workspace, document: bytes, name: str) -> State:
     """A state from outside, which is about to become this workspace's."""
     if not document.strip():
         raise failure("Failed to load state", f"{name} is empty.")
-    state = parse_state(document, name)
+    state = open_state(document, name, workspace.encryption.state.or_plain())[0]
     check_world(state, name, workspace.sandbox)
     return state
 

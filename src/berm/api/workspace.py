@@ -9,16 +9,24 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from berm.api.backend import effective_settings, written_settings
+from msgspec import structs
+
+from berm.api.backend import Choice, effective_choice
+from berm.api.surroundings import surroundings
 from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
 from berm.config.inputs import Input, gather_inputs
 from berm.diagnostics import BermError, Diagnostic, Source, failure, raise_errors
 from berm.engine.events import Event, Listener, WaitingForLock
 from berm.engine.plan import Applied, Plan, PlanOptions
+from berm.state.backends import open_backend
+from berm.state.backends.settings import checked, schema_of
+from berm.state.encryption import Encryption
 from berm.state.files import reporting
-from berm.state.layout import SANDBOX_FOLDER, Layout
-from berm.state.local import LocalState
+from berm.state.layout import SANDBOX_FOLDER
+from berm.state.local import LocalBackend, StateFile
 from berm.state.model import State
+from berm.state.storage import Backend, Storage
+from berm.state.store import Store
 from berm.values import Value, from_plain, to_plain
 
 if TYPE_CHECKING:
@@ -75,6 +83,7 @@ class Workspace:
         self._lock_timeout = lock_timeout
         self._state, self.state_out, self._backup = state, state_out, backup
         self._dated_backups = dated_backups
+        self._encryption: Encryption | None = None
         if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
@@ -192,8 +201,13 @@ class Workspace:
         )
 
     def root_module(self) -> Module:
-        """Only as far as it says where the state is."""
-        return Module(directory=".") if self.sandbox or self._state else load_module(self.directory)
+        """Only as far as it says where the state is, and how it is encrypted."""
+        if not (self.sandbox or self._state):
+            return load_module(self.directory)
+        # Such a state can be read beside a broken configuration. If it is encrypted, reading it then fails.
+        with suppress(BermError):
+            return structs.replace(load_module(self.directory), backend=None)
+        return Module(directory=".")
 
     @property
     def selection_file(self) -> Path:
@@ -208,50 +222,79 @@ class Workspace:
 
     def early(self, module: Module, variables: Mapping[str, Value] | None = None) -> EarlyEvaluator:
         def value(variable: Variable) -> Value | None:
-            return self.input_value(variable) if variables is None else variables.get(variable.name)
+            return (
+                self.input_value(variable) if variables is None or variable.ephemeral else variables.get(variable.name)
+            )
 
         return EarlyEvaluator(module, self.directory, value, self.name)
 
-    def layout(self, module: Module, variables: Mapping[str, Value] | None = None) -> Layout:
-        if self.sandbox:
-            return Layout(self.sandbox_dir)
-        written = written_settings(module, self.early(module, variables))
-        return Layout(
-            self.directory, **effective_settings(module, written, self.directory, self.directory / self.data_dir)
-        )
+    def use_encryption(self, module: Module, variables: Mapping[str, Value] | None = None) -> Encryption:
+        self._encryption = Encryption(module.encryption, self.environment, self.early(module, variables))
+        return self._encryption
 
-    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> LocalState:
+    @property
+    def encryption(self) -> Encryption:
+        """That of the configuration whose backend was last opened, or else of this folder's."""
+        return self._encryption or self.use_encryption(self.root_module())
+
+    def open_backend(self, choice: Choice) -> Backend:
+        schema = schema_of(choice.type)
+        settings = {name: checked(name, from_plain(value), schema) for name, value in choice.config.items()}
+        return open_backend(choice.type, settings, surroundings(self.directory, self.environment))
+
+    def backend(self, module: Module, variables: Mapping[str, Value] | None = None) -> Backend:
         """`variables` are a saved plan's."""
-        layout = self.layout(module, variables)
-        return self.store_at(self.directory / self._state if self._state else layout.state_path(self.name))
+        self.use_encryption(module, variables)
+        if self.sandbox:
+            return LocalBackend(self.directory / SANDBOX_FOLDER)
+        if self._state and module.backend is None:
+            return LocalBackend(self.directory)
+        choice = effective_choice(module, self.early(module, variables), self.directory, self.directory / self.data_dir)
+        if self._state and choice.type != "local":
+            raise _only_local("-state")
+        return self.open_backend(choice)
 
-    def store_at(self, path: Path) -> LocalState:
-        return LocalState(path, sandbox=self.sandbox, backup=self._backup_path(path, self._backup))
+    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> Store:
+        backend = self.backend(module, variables)
+        return self.store_at(self.directory / self._state) if self._state else self.store_in(backend.storage(self.name))
 
-    def _backup_path(self, path: Path, chosen: StrPath | None) -> Path | None:
+    def store_at(self, path: Path) -> Store:
+        return self.store_in(StateFile(path))
+
+    def store_in(self, storage: Storage) -> Store:
+        return self._store(storage, self._backup)
+
+    def _store(self, storage: Storage, backup: StrPath | None) -> Store:
+        kept = self._backup_path(storage.path, backup)
+        return Store(storage, self.encryption.state, self.directory / self.data_dir, sandbox=self.sandbox, backup=kept)
+
+    def _backup_path(self, path: Path | None, chosen: StrPath | None) -> Path | None:
         """A dated backup overwrites no other, and cannot be switched off."""
         if chosen and chosen != "-":
             return self.directory / chosen
+        if path is None:
+            return None
         if self._dated_backups:
             names = (path.with_name(f"{path.name}.{second}.backup") for second in count(int(time.time())))
             return next(name for name in names if not name.exists())
         return None if chosen else path.with_name(path.name + ".backup")
 
-    def editing(self, operation: str) -> AbstractContextManager[LocalState]:
+    def editing(self, operation: str) -> AbstractContextManager[Store]:
         """The selected state, locked, for work that needs no configuration."""
         return self.locked(self.store(self.root_module()), operation)
 
-    def state_out_store(
-        self, store: LocalState, operation: str, backup: StrPath | None
-    ) -> AbstractContextManager[LocalState]:
+    def state_out_store(self, store: Store, operation: str, backup: StrPath | None) -> AbstractContextManager[Store]:
         """What `-state-out` names, locked, or else the given store."""
-        if not self.state_out or (path := self.directory / self.state_out).resolve() == store.path:
+        if not self.state_out or (path := self.directory / self.state_out).resolve() == store.storage.path:
             return nullcontext(store)
-        return self.locked(LocalState(path, sandbox=self.sandbox, backup=self._backup_path(path, backup)), operation)
+        return self.locked(self._store(StateFile(path), backup), operation)
 
     @contextmanager
-    def destination(self, store: LocalState, operation: str) -> Iterator[LocalState]:
+    def destination(self, store: Store, operation: str) -> Iterator[Store]:
         """With `-state-out`, work goes on in a copy of the state."""
+        store.require_writable()
+        if self.state_out and not store.storage.path:
+            raise _only_local("-state-out")
         with self.state_out_store(store, operation, self._backup) as copy:
             if copy is not store:
                 copy.state = store.state.copy()
@@ -259,7 +302,7 @@ class Workspace:
             yield copy
 
     @contextmanager
-    def locked(self, store: LocalState, operation: str) -> Iterator[LocalState]:
+    def locked(self, store: Store, operation: str) -> Iterator[Store]:
         """Opens a store for writing, after recovering what an interrupted run left."""
         told = False
 
@@ -276,4 +319,9 @@ class Workspace:
                 (self.sandbox_dir / ".gitignore").write_text("*\n")
             yield store
         finally:
-            store.close()
+            for note in store.close():
+                self.tell(note)
+
+
+def _only_local(option: str) -> BermError:
+    return failure("Invalid option", f"{option} is for local state. With it, this run would bypass the backend.")

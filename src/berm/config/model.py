@@ -190,7 +190,7 @@ class Module(Struct, kw_only=True):
     removed: list[Removed] = []
     imports: list[Import] = []
     backend: Backend | None = None
-    encryption: Range | None = None
+    encryption: Body | None = None
 
 
 class Config(Struct, kw_only=True):

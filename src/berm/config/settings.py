@@ -1,5 +1,6 @@
 """`terraform` blocks."""
 
+from berm.config.bodies import Overridden
 from berm.config.model import Backend, Module
 from berm.config.providers import read_requirements
 from berm.config.reader import Reader
@@ -66,7 +67,7 @@ def _read_storage(reader: Reader, module: Module, content: Content) -> None:
     if block := backend or cloud:
         module.backend = Backend(block.labels[0] if backend else "cloud", block.body, block.range)
     if encryption := reader.single(content, "encryption", "Duplicate encryption configuration"):
-        module.encryption = encryption.range
+        module.encryption = Overridden(module.encryption, encryption.body) if module.encryption else encryption.body
 
 
 def _read_provider_meta(reader: Reader, module: Module, block: Block) -> None:

@@ -129,7 +129,7 @@ class Applier:
 
     async def _make(self, operation: Operation, node: ResourceNode, change: Change) -> bool:
         async with self._limit(node, change):
-            if self.walk.runtime.stopping:
+            if self.walk.runtime.stopping or self._ledger.problem:
                 return False
             company.set(self._company)
             with self._company.counting(1):

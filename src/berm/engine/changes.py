@@ -29,6 +29,7 @@ class Ledger(Protocol):
     """The state, with a journal behind it."""
 
     state: State
+    problem: BermError | None  # progress can no longer be recorded, so nothing new may start
 
     async def begin(self, action: str, slot: Slot) -> None: ...
 

@@ -18,6 +18,7 @@ from berm.engine.variables import refuse_infinity
 from berm.engine.walk import Walk, Warn
 from berm.hcl import Context
 from berm.provider import Instance, PlanReply, PlanRequest
+from berm.provider.protocol import DATA_ADDRESS
 from berm.schema import ignore_changes, plan_problems, proposed_new, without_write_only, write_only_paths
 from berm.state.model import Slot, StoredObject
 from berm.values import (
@@ -136,6 +137,7 @@ class Site:
 
     async def read_data(self, arguments: Arguments) -> Known:
         with self.calling() as warn, Tracked(self.walk.runtime.listener, "read", self.slot) as tracked:
+            DATA_ADDRESS.set(str(self.slot))
             reply = await self.provider.read_data(self.node.resource.type, arguments.config)
             warn(reply.warnings)
             if reply.instance is None:

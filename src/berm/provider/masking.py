@@ -6,11 +6,14 @@ Any text may be a secret that the user put there, so text is shown only under ke
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from berm.provider.errors import redact
 
 MASK = "***"
+# Set around requests whose bodies are the user's own documents, such as state, in which no key is known to be harmless.
+OPAQUE_BODIES: ContextVar[bool] = ContextVar("opaque_bodies", default=False)
 
 _SECRET_KEY = re.compile(r"pass(word|code|phrase)|secret|private|payload|credentials?$|token$|key$|^sig", re.I)
 # Maps whose keys the user chooses.
@@ -46,7 +49,7 @@ class Transcript:
         if isinstance(body, bytes) and body:
             # A secret's payload comes as plain text, and may look like JSON all the same.
             is_text = headers.get("Content-Type", "").startswith("text/plain")
-            text = f"({len(body)} bytes)" if is_text else self._body(body)
+            text = f"({len(body)} bytes)" if is_text or OPAQUE_BODIES.get() else self._body(body)
             yield f"{lead} {text[:_LONGEST]}{f' ... ({len(body)} bytes in all)' * (len(text) > _LONGEST)}"
 
     def _body(self, body: bytes) -> str:

@@ -5,6 +5,7 @@ argument at fault, and the engine adds the file, line and resource address.
 """
 
 from collections.abc import Awaitable, Callable, Collection
+from contextvars import ContextVar
 from typing import Any, Protocol, runtime_checkable
 
 from msgspec import Struct
@@ -14,6 +15,9 @@ from berm.diagnostics import Diagnostic
 from berm.hcl import Function
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Path
+
+# During `read_data`, the instance that is read. Only `terraform_remote_state` needs it, to choose its encryption.
+DATA_ADDRESS: ContextVar[str] = ContextVar("data_address", default="")
 
 
 class Instance(Struct, frozen=True):

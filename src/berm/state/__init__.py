@@ -1,1 +1,1 @@
-"""State: its format, its lock and its journal."""
+"""State: its format, lock, journal, history and encryption, and the backends that keep it."""

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from berm.addresses import InstanceAddress, ResourceName, format_module
 from berm.config import parse_module_instance, parse_provider_address
 from berm.diagnostics import BermError, failure
+from berm.state.cipher import Cipher
 from berm.state.model import CheckResult, Slot, State, StoredObject, StoredOutput
 from berm.values import Key, Path, dump_json, from_stored, load_json, to_plain, type_from_json, type_of, type_to_json
 from berm.version import LANGUAGE_VERSION
@@ -58,10 +59,15 @@ class StateRecord(Struct):
 
 
 def parse_state(document: bytes, name: str) -> State:
-    """An empty document is no state at all: the peers leave one behind when they take the lock."""
+    return open_state(document, name, Cipher())[0]
+
+
+def open_state(document: bytes, name: str, cipher: Cipher) -> tuple[State, bool]:
+    """Also says whether its encryption is outdated. An empty document, as the peers leave behind, is no state."""
     try:
-        text = document.decode("utf-8-sig")
-        return from_record(_record(load_json(text))) if text.strip() else State()
+        plain, outdated = cipher.unseal(document)
+        text = plain.decode("utf-8-sig")
+        return from_record(_record(load_json(text))) if text.strip() else State(), outdated
     except (ValueError, KeyError, TypeError, RecursionError, BermError) as problem:
         detail = f"{name} cannot be read as state: {problem}. It has not been changed."
         raise failure("Failed to load state", detail) from None
@@ -70,8 +76,6 @@ def parse_state(document: bytes, name: str) -> State:
 def _record(data: Any) -> StateRecord:
     if not isinstance(data, dict):
         raise ValueError("it is not a JSON object")
-    if "encrypted_data" in data:
-        raise ValueError("it is encrypted, and berm cannot decrypt state")
     if data.get("version") == 3:
         from berm.state.format3 import upgrade
 

@@ -5,20 +5,12 @@ must leave that same inode at the path, and no inode at the path may ever be unl
 """
 
 import fcntl
-import getpass
 import os
 import struct
-import time
-import uuid
-from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from berm.diagnostics import BermError, failure
-from berm.state.files import PRIVATE, replace_file, swap_in, sync_folder, temporary_name, write_all
-from berm.values import dump_json, load_json
-from berm.version import LANGUAGE_VERSION
+from berm.state.files import PRIVATE, swap_in, sync_folder, temporary_name, write_all
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -34,21 +26,10 @@ def _try_lock(descriptor: int) -> bool:
 
 
 class FileLock:
-    def __init__(self, path: Path, operation: str, timeout: float, waiting: Callable[[], None]) -> None:
-        """`waiting` is called between attempts, and may raise to give up."""
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._info_path = path.with_name(f".{path.name}.lock.info")
-        deadline = time.monotonic() + timeout
-        while not self._acquire():
-            if time.monotonic() >= deadline:
-                raise self._refusal()
-            waiting()
-            time.sleep(0.05)
-        # The note only helps whoever is kept out, so a full disk must not stop a run that could free it.
-        with suppress(OSError):
-            self._info_path.write_bytes(_describe(path, operation))
 
-    def _acquire(self) -> bool:
+    def acquire(self) -> bool:
         while True:
             self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, PRIVATE)
             if not _try_lock(self._descriptor):
@@ -63,17 +44,6 @@ class FileLock:
             return os.path.samestat(os.fstat(self._descriptor), self._path.stat())
         except FileNotFoundError:
             return False
-
-    def _refusal(self) -> BermError:
-        holder = ""
-        with suppress(OSError, ValueError, AttributeError):
-            fields = load_json(self._info_path.read_bytes()).items()
-            holder = "\nLock Info:\n" + "".join(f"  {name + ':':<11}{value}\n" for name, value in fields)
-        return failure(
-            "Error acquiring the state lock",
-            f"Another run holds the lock on {self._path}.\n{holder}\n"
-            "The lock ends with that process. Wait for it, or pass -lock-timeout=5m to wait here.",
-        )
 
     def read(self) -> bytes:
         with open(self._descriptor, "rb", closefd=False) as file:
@@ -109,45 +79,6 @@ class FileLock:
         os.fsync(self._descriptor)
 
     def release(self) -> None:
-        with suppress(OSError):
-            self._info_path.unlink()
         if self._is_current() and os.fstat(self._descriptor).st_size == 0:
             self._path.unlink()  # it existed only to be locked
         os.close(self._descriptor)
-
-
-class NoLock:
-    """Stands in for the lock under `-lock=false`."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def read(self) -> bytes:
-        try:
-            return self._path.read_bytes()
-        except FileNotFoundError:
-            return b""
-
-    def replace(self, data: bytes) -> None:
-        replace_file(self._path, data)
-
-    def release(self) -> None:
-        pass
-
-
-def _describe(path: Path, operation: str) -> bytes:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user need not have a name
-        user = str(os.getuid())
-    return dump_json(
-        {
-            "ID": str(uuid.uuid4()),
-            "Operation": operation,
-            "Info": f"berm, process {os.getpid()}",
-            "Who": f"{user}@{os.uname().nodename}",
-            "Version": LANGUAGE_VERSION,
-            "Created": datetime.now(UTC),
-            "Path": str(path),
-        }
-    )

@@ -11,10 +11,12 @@ import msgspec
 
 from berm.api.workspace import Workspace
 from berm.diagnostics import BermError, Diagnostic, failure
+from berm.state.cipher import Cipher
 from berm.state.document import format_state, parse_state
 from berm.state.files import replace_file, reporting
-from berm.state.local import LocalState
+from berm.state.local import StateFile
 from berm.state.model import Slot, State
+from berm.state.store import Store
 
 FOLDER = ".berm-test"
 _FAILED = "Failed to keep the test's state"
@@ -49,7 +51,9 @@ class Ledger:
     def __init__(self, workspace: Workspace, path: Path) -> None:
         self._workspace = workspace
         self._origin_path = path.with_suffix(".json")
-        self.store = LocalState(path, sandbox=workspace.sandbox)
+        self.path = path
+        file, cipher = StateFile(path, history=False), workspace.encryption.state
+        self.store = Store(file, cipher, path.parent, sandbox=workspace.sandbox)
         try:
             self.notes: list[Diagnostic] = self.store.open(
                 "OperationTypeApply", lock=True, timeout=0, waiting=lambda: None
@@ -72,7 +76,7 @@ class Ledger:
         found = []
         for path in (_home(workspace) / FOLDER).glob("*.json"):
             with suppress(FileNotFoundError):  # its owner has just finished
-                found.append((_read_origin(path), path))
+                found.append((_read_origin(path, workspace.encryption.state), path))
         for origin, path in sorted(found, key=lambda each: -each[0].time):
             try:
                 ledger = cls(workspace, path.with_suffix(".tfstate"))
@@ -85,7 +89,7 @@ class Ledger:
 
     def record(self, origin: Origin) -> None:
         with reporting(_FAILED):
-            replace_file(self._origin_path, msgspec.json.encode(origin))
+            replace_file(self._origin_path, self.store.cipher.seal(msgspec.json.encode(origin)))
         self.origin = origin
 
     def objects(self) -> list[Slot]:
@@ -103,21 +107,21 @@ class Ledger:
                 with suppress(FileExistsError):
                     path.touch(0o600, exist_ok=False)
                     break
-            replace_file(path, format_state(self.store.state))
+            replace_file(path, self.store.document())
         return str(path.relative_to(self._workspace.directory))
 
     def discard(self) -> None:
         with reporting(_FAILED):
             self._origin_path.unlink(missing_ok=True)
-            self.store.path.unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)
         self.store.close()
 
 
-def _read_origin(path: Path) -> Origin:
+def _read_origin(path: Path, cipher: Cipher) -> Origin:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Origin)
-    except msgspec.DecodeError:
-        detail = f"{path} is damaged. Destroy what {path.stem}.tfstate beside it holds, then delete both."
+        return msgspec.json.decode(cipher.unseal(path.read_bytes()).text, type=Origin)
+    except ValueError:
+        detail = f"{path} is unreadable. Destroy what {path.stem}.tfstate beside it holds, then delete both."
         raise failure("Unreadable record of an earlier test", detail) from None
 
 

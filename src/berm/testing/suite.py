@@ -133,7 +133,7 @@ class Suite:
             cleanup.kept_in = ledger.hand_over() if left else ""
             ledger.discard()
         except BermError as problem:
-            cleanup.kept_in = str(ledger.store.path)
+            cleanup.kept_in = str(ledger.path)
             cleanup.diagnostics += problem.diagnostics
         with suppress(OSError):
             self._observer.cleaned(cleanup)

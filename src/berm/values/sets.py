@@ -36,23 +36,23 @@ def fingerprint(value: Value) -> Hashable:
 
 def _rank(value: Value) -> tuple[int, Any]:
     if isinstance(value, (Sequence, Keyed)):
-        return 0, _spelling(value)
+        return 0, spelling(value)
     if isinstance(value, Unknown):
         return 1, 0
     return (2, 0) if isinstance(value, Null) else (0, value)
 
 
-def _spelling(value: Value) -> str:
-    """The peers sort containers by this text."""
+def spelling(value: Value) -> str:
+    """The peers sort containers by this text, and hash a backend block by it."""
     if isinstance(value, str):
         return quote(value)
     if isinstance(value, bool):
         return "T" if value else "F"
     if isinstance(value, Map):
-        return "{" + "".join(f"{quote(key)}:{_spelling(value[key])};" for key in sorted(value)) + "}"
+        return "{" + "".join(f"{quote(key)}:{spelling(value[key])};" for key in sorted(value)) + "}"
     if isinstance(value, (Keyed, Sequence)):
         elements = [value[name] for name in sorted(value)] if isinstance(value, Keyed) else value
-        inside = "".join(_spelling(element) + ";" for element in elements)
+        inside = "".join(spelling(element) + ";" for element in elements)
         return f"<{inside}>" if isinstance(value, (Keyed, Tuple)) else f"[{inside}]"
     if is_number(value):
         return _ten_digits(value)

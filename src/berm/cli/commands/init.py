@@ -9,7 +9,11 @@ def run(invocation: Invocation) -> int:
     arguments = invocation.arguments
     arguments.expect(0, 0)
     invocation.stream_json_if_asked()
-    migrate = arguments["migrate-state"] or arguments["force-copy"]
+
+    def confirm(question: str) -> bool:
+        answer = invocation.interactive and invocation.ask(f"{question}\n  Only 'yes' will be accepted to confirm.")
+        return str(answer).strip() == "yes"
+
     prepared = prepare(
         invocation.workspace,
         say=progress_of(invocation),
@@ -21,7 +25,9 @@ def run(invocation: Invocation) -> int:
         readonly_locks=arguments["lockfile"] == "readonly",
         backend=arguments["backend"],
         backend_config=arguments.all("backend-config"),
-        migrate=migrate,
+        migrate=arguments["migrate-state"],
+        force_copy=arguments["force-copy"],
+        confirm=confirm,
         reconfigure=arguments["reconfigure"],
     )
     invocation.reporter.diagnostics(prepared.warnings)
@@ -48,7 +54,7 @@ COMMAND = Command(
         Flag("backend", "Leave the backend alone.", default=True),
         Flag("backend-config", "Give a backend setting, or a file of them. Repeatable.", "NAME=VALUE|PATH"),
         Flag("migrate-state", "After a change of backend, copy the state to its new place."),
-        Flag("force-copy", "The same as -migrate-state."),
+        Flag("force-copy", "Like -migrate-state, but also overwrite another state at the new place."),
         Flag("reconfigure", "After a change of backend, leave the state where it is."),
         Flag("get", "Download no modules.", default=True),
         Flag("upgrade", "Download the newest allowed versions."),

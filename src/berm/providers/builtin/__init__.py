@@ -1,13 +1,13 @@
 """The provider that is part of the language: `terraform_data` and `terraform_remote_state`."""
 
+import asyncio
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from berm.addresses import Mode
 from berm.diagnostics import Diagnostic
 from berm.provider import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
-from berm.provider.protocol import MoveRequest
+from berm.provider.protocol import DATA_ADDRESS, MoveRequest
 from berm.providers.builtin import data_resource, remote_state
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, from_stored
@@ -22,8 +22,8 @@ _SCHEMAS: dict[Mode, dict[str, Schema]] = {
 class BuiltinProvider:
     parallelism = 1000  # nothing here waits, and changes in flight together share one journal sync
 
-    def __init__(self, directory: Path, *, sandbox: bool) -> None:
-        self._directory = directory
+    def __init__(self, read_outputs: remote_state.OutputsReader, *, sandbox: bool) -> None:
+        self._read_outputs = read_outputs
         self._sandbox = sandbox
 
     async def config_schema(self) -> BlockSchema:
@@ -53,7 +53,8 @@ class BuiltinProvider:
         return Reply(current)
 
     async def read_data(self, type: str, config: Object) -> Reply:
-        return Reply(Instance(remote_state.read(config, self._directory, self._sandbox)))
+        read = await asyncio.to_thread(remote_state.read, config, DATA_ADDRESS.get(), self._read_outputs, self._sandbox)
+        return Reply(Instance(read))
 
     async def import_object(self, type: str, id: str) -> Reply:
         return Reply(Instance(await self.upgrade(type, 0, {"id": id})))
