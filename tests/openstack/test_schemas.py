@@ -20,6 +20,8 @@ TYPES = [(mode, name) for mode, names in OpenStackProvider.types.items() for nam
 TYPES = [(mode, name) for mode, name in TYPES if not resolve_name(OpenStackProvider.types[mode][name]).successor]
 COMPARED = {*FLAGS, "type", "elem", "attributes", "default", "env", "min_items", "max_items"}
 COMPARED |= {"conflicts_with", "required_with"}
+# The Go provider replaces the object for these, and berm decides case by case.
+IN_PLACE = {("managed", "openstack_compute_instance_v2"): ("network", "network_mode", "block_device")}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,13 @@ def theirs(attribute):
     return facts
 
 
+def in_place(attribute):
+    inner = {name: in_place(each) for name, each in attribute.get("attributes", {}).items()}
+    return {name: fact for name, fact in attribute.items() if name != "force_new"} | (
+        {"attributes": inner} if inner else {}
+    )
+
+
 def assert_same(fields, attributes):
     fields = {name: field for name, field in fields.items() if not field.retired}
     assert {name: ours(field) for name, field in fields.items()} == {
@@ -72,7 +81,11 @@ def assert_same(fields, attributes):
 @pytest.mark.parametrize(("mode", "name"), TYPES)
 def test_type(go, mode, name):
     declaration, expected = resolve_name(OpenStackProvider.types[mode][name]), go[SECTIONS[mode]][name]
-    assert_same(declaration.fields, expected["attributes"])
+    changed_in_place = IN_PLACE.get((mode, name), ())
+    attributes = {
+        key: in_place(each) if key in changed_in_place else each for key, each in expected["attributes"].items()
+    }
+    assert_same(declaration.fields, attributes)
     assert declaration.timeouts == expected.get("timeouts_s", {})
     assert declaration.schema_version == expected["schema_version"]
 

@@ -6,15 +6,16 @@ from berm.engine.conditions import as_warnings
 from berm.engine.ephemeral import open_ephemeral
 from berm.engine.imports import import_object
 from berm.engine.nodes import ResourceNode
-from berm.engine.objects import Known, with_marks
+from berm.engine.objects import Known, remember, stored_marks, with_marks
 from berm.engine.plan import Action, Change, PlanOptions, Reason
 from berm.engine.refresher import Refresher
 from berm.engine.removals import Removals
-from berm.engine.site import Site
+from berm.engine.site import Arguments, Site
 from berm.engine.tentative import either_outcome, may_stay
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
 from berm.provider.protocol import DestroyPlanner
+from berm.provider.restating import Restater
 from berm.schema import planned_data
 from berm.state.model import Slot
 from berm.values import Null, Object, is_known, unmark_paths
@@ -59,6 +60,8 @@ class InstancePlanner:
         elif not imported:
             import_id = None
         arguments = await site.arguments()
+        if prior and isinstance(site.provider, Restater):
+            prior = await self._restated(site, site.provider, prior, arguments)
         reason = self._forced(site, prior)
         proposal = await site.propose(
             arguments, None if reason == "replace_because_tainted" else prior, replace=bool(reason)
@@ -91,6 +94,19 @@ class InstancePlanner:
         value = either_outcome(proposal) if tentative else proposal.after
         site.publish(value)
         site.check("postcondition", value)
+
+    async def _restated(self, site: Site, provider: Restater, prior: Known, arguments: Arguments) -> Known:
+        with site.calling() as warn:
+            config = site._ignoring(prior.instance, arguments.config)
+            reply = await provider.restate(site.node.resource.type, prior.instance, config)
+            warn(reply.warnings)
+        if reply.instance:
+            # It may have taken over a sensitive value.
+            prior = remember(
+                reply.instance, site.node.schema, stored_marks(prior.stored) + arguments.marks, prior.stored
+            )
+            self._refresher.keep(site.slot, prior)
+        return prior
 
     def _forced(self, site: Site, prior: Known | None) -> Reason:
         """Why an object must be replaced whatever its provider says."""

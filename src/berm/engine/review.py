@@ -13,7 +13,13 @@ from berm.engine.walk import Walk, bare
 from berm.provider import Instance
 from berm.provider.review import Reviewer, Subject
 from berm.state.model import Slot
-from berm.values import Null, Object, unmark_paths
+from berm.values import Null, Object, format_path, unmark_paths
+
+_FORCED = {
+    "replace_because_tainted": "it is tainted",
+    "replace_by_request": "-replace names it",
+    "replace_by_triggers": "replace_triggered_by applies",
+}
 
 
 async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> None:
@@ -64,10 +70,17 @@ def _subject(plan: Plan, change: Change, config: Object | None, behind_foreign_c
         prior=Instance(bare(change.before), stored.private) if stored else None,
         planned=None if isinstance(change.after, Null) else bare(change.after),
         config=config,
+        cause=_cause(change),
         tentative=change.tentative,
         behind_foreign_change=behind_foreign_change,
         sensitive=frozenset(str(path[0]) for path in marked if path),
     )
+
+
+def _cause(change: Change) -> str:
+    if change.reason == "replace_because_cannot_update" and change.replace_paths:
+        return ", ".join(format_path(path)[1:] for path in change.replace_paths) + " cannot change in place"
+    return _FORCED.get(change.reason, "")
 
 
 def _behind_foreign_changes(plan: Plan, walk: Walk, own: ResourceNode) -> set[Node]:

@@ -17,7 +17,7 @@ from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.departures import delete_on_record, has_departed
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
-from berm.provider.notes import UNFINISHED, notes_of, with_notes
+from berm.provider.notes import UNCOMPARED, UNFINISHED, notes_of, with_notes
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
@@ -133,6 +133,8 @@ class NativeProvider(Generic[Api]):
         op: Operation[Api] = Operation(resource, "read", to_plain(current.value), notes_of(current))
         op.prior = to_plain(current.value)
         op.importing = op.notes.pop("importing", False)
+        if op.importing and resource.restated:
+            op.notes[UNCOMPARED] = True
         async with self._connected(resource, op):
             exists = True
             if isinstance(resource, Recoverable) and await has_departed(resource, op):
@@ -157,6 +159,20 @@ class NativeProvider(Generic[Api]):
         async with self._connected(source, op):
             await source.read(op)
         return Reply(Instance(kind.value(op.values)), tuple(op.warnings))
+
+    async def restate(self, type: str, prior: Instance, config: Object) -> Reply:
+        kind = self._type("managed", type) if type in self.types["managed"] else None
+        if kind is None or not kind.declaration.restated or UNFINISHED in (notes := notes_of(prior)):
+            return Reply(None)
+        op: Operation[Api] = Operation(kind.declaration, "read", to_plain(prior.value), notes)
+        draft = Draft(kind.fields, to_plain(prior.value), kind.arguments(config), notes, self._defaults)
+        op.prior, op.config = draft.prior or {}, draft.config
+        op.changed = set(filter(draft.changes, kind.declaration.restated))
+        if not op.changed and UNCOMPARED not in notes:
+            return Reply(None)
+        async with self._connected(kind.declaration, op):
+            await kind.declaration.restate(op)
+        return kind.reply(op, prior.private, exists=True)
 
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior

@@ -9,6 +9,10 @@ from berm.values import dump_json, load_json
 _KEY = "berm"
 # The note on an object whose create has not finished, and can still be. Without an ID, it may not even exist.
 UNFINISHED = "unfinished"
+# How the key of a note on a step of an update starts. For as long as there is one, plan asks for another update.
+BEGUN = "begun_"
+# The note on an imported object that `restate` has yet to compare with a configuration.
+UNCOMPARED = "uncompared"
 
 
 def _document(private: bytes) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Draft:
             name: fields[name].from_environment(environment) if value is None else value
             for name, value in config.items()
         }
-        self.planned = _plan_block(fields, prior, self.config)
+        self.planned = plan_block(fields, prior, self.config)
 
     def changes(self, name: str) -> bool:
         return self.prior is not None and self.planned[name] != self.prior[name]
@@ -34,7 +34,7 @@ class Draft:
         """Plans no change to these fields, whatever the configuration says."""
         assert self.prior is not None
         self.config.update({name: self.prior[name] for name in names})
-        self.planned = _plan_block(self.fields, self.prior, self.config)
+        self.planned = plan_block(self.fields, self.prior, self.config)
 
     def accept_implied(self, implied: Data) -> None:
         """What an imported object already has needs no change, although its state does not show it."""
@@ -69,7 +69,7 @@ def described_blocks(field: Field, wanted: list[Data], actual: list[Data]) -> li
     return [block for block in wanted if id(block) not in missing]
 
 
-def _plan_block(fields: Fields, prior: Data | None, config: Data) -> Data:
+def plan_block(fields: Fields, prior: Data | None, config: Data) -> Data:
     planned = {name: _plan_field(field, prior, name, config[name]) for name, field in fields.items()}
     if prior is not None:
         changed = {name for name in fields if planned[name] != prior[name]}
@@ -107,14 +107,14 @@ def _plan_blocks(field: Field, old: list[Data], wanted: list[Any]) -> Any:
     if any(isinstance(block, Unknown) for block in wanted):
         return UNKNOWN
     if field.kind == "list":
-        return [_plan_block(field.fields, old[i] if i < len(old) else None, block) for i, block in enumerate(wanted)]
+        return [plan_block(field.fields, old[i] if i < len(old) else None, block) for i, block in enumerate(wanted)]
     unclaimed = list(old)
     planned = []
     for block in wanted:
-        match = next((each for each in unclaimed if _plan_block(field.fields, each, block) == each), None)
+        match = next((each for each in unclaimed if plan_block(field.fields, each, block) == each), None)
         if match is not None:
             unclaimed.remove(match)
-        planned.append(match or _plan_block(field.fields, None, block))
+        planned.append(match or plan_block(field.fields, None, block))
     return planned
 
 

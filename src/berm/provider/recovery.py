@@ -15,7 +15,7 @@ from berm.diagnostics import BermError, failure, warning
 from berm.provider import wire
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
-from berm.provider.notes import UNFINISHED
+from berm.provider.notes import BEGUN, UNFINISHED
 from berm.provider.proofs import Marker, Proof, UniqueKey
 from berm.provider.resource import Api, Operation, Resource
 from berm.provider.waiting import Deadline
@@ -245,7 +245,7 @@ def patience(until: float) -> float:
 
 
 def has_work_left(notes: Data) -> bool:
-    return UNFINISHED in notes or bool(notes.get(_TWINS))
+    return UNFINISHED in notes or bool(notes.get(_TWINS)) or any(key.startswith(BEGUN) for key in notes)
 
 
 def _still_unknown(problem: BermError, noun: str) -> BermError:

@@ -104,6 +104,10 @@ class Operation(Generic[Api]):
 class Resource(Declaration, Generic[Api]):
     id_form: ClassVar[str] = "{id}"  # what an import is given. The parts that name fields set them.
     review: ClassVar[tuple[Rule, ...]] = ()  # each runs on every object that a plan changes; see `rules` and `quotas`
+    restated: ClassVar[tuple[str, ...]] = ()  # the fields in which a change may be only one of words
+
+    async def restate(self, op: Operation[Api]) -> None:
+        """Puts `op.values` in the words of `op.config`, as far as the API shows that they mean the same."""
 
     def amend(self, draft: Draft) -> None:
         """Adjusts a plan where the fields' declarations do not say enough."""

@@ -29,6 +29,7 @@ class Subject(Struct, kw_only=True, eq=False):
     prior: Instance | None
     planned: Object | None
     config: Object | None
+    cause: str = ""  # why it is replaced, as a clause
     tentative: bool = False  # a replacement that apply skips if its unknown values turn out unchanged
     # It waits for a change that another provider or a provisioner makes, and that may supply what it names.
     behind_foreign_change: bool = False

@@ -86,7 +86,8 @@ class Item(Generic[Api]):
     def fate(self) -> str:
         """Why the object is deleted, to follow "because"."""
         replaced = "may be replaced" if self.subject.tentative else "is replaced"
-        return f"the resource {replaced if self.replaces else 'is destroyed'}"
+        cause = f" ({self.subject.cause})" if self.subject.cause else ""
+        return f"the resource {replaced if self.replaces else 'is destroyed'}{cause}"
 
     def lose(self, sentence: str, *, wipes: bool = False) -> None:
         """`wipes` has `prevent_destroy` stop an update."""

@@ -38,9 +38,6 @@ TAGS: Fields = {
 }
 TEN_MINUTES = {"create": 600, "delete": 600}
 
-# How long to wait for something that the same apply is probably making, although the configuration does not say so.
-UNSTATED_DEPENDENCY_SECONDS = 30
-
 _GONE = ("DELETED", "SOFT_DELETED")
 _MOST_SUGGESTED = 8
 

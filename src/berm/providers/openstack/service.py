@@ -130,12 +130,18 @@ class Service:
 
     async def _require(self, version: Version) -> None:
         """A cloud without microversions would drop what it does not know, and say nothing."""
+        if shortfall := await self.shortfall(version):
+            raise CallError(shortfall)
+
+    async def shortfall(self, version: Version) -> str | None:
+        """A sentence, if the cloud is known to be too old for this version."""
         newest = await self._facts.get("version", self._newest_version)
-        if newest is not None and newest < version:
-            raise CallError(
-                f"This needs version {_spell(version)} of the {self._type} API, "
-                f"but the cloud offers only up to {_spell(newest)}."
-            )
+        if newest is None or newest >= version:
+            return None
+        return (
+            f"This needs version {_spell(version)} of the {self._type} API, "
+            f"but the cloud offers only up to {_spell(newest)}."
+        )
 
     async def _newest_version(self) -> Version | None:
         """None if the cloud will not tell."""

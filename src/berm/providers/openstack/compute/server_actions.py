@@ -19,6 +19,9 @@ _RESTING = {"SHUTOFF": "os-stop", "PAUSED": "pause"}
 _STABLE = ("ACTIVE", "VERIFY_RESIZE", "RESCUE", *_WAKING)
 # Nova lets no other kind of server be resized or rebuilt.
 CHANGEABLE = ("ACTIVE", "SHUTOFF")
+POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
+# How long to wait for a port or a volume that a server is giving up.
+HANDOVER_SECONDS = 60
 
 
 def fault(server: Data) -> CallError:

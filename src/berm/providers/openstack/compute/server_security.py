@@ -1,4 +1,4 @@
-"""A server's security groups."""
+"""A server's security groups. The configuration gives each by name or by ID, and Nova shows names."""
 
 import asyncio
 
@@ -6,8 +6,8 @@ from berm.provider.errors import unless_missing
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
-from berm.providers.openstack.kinds import PORTS, SECURITY_GROUPS, SERVERS
-from berm.providers.openstack.rest import current, looks_like_id
+from berm.providers.openstack.kinds import PORTS, SECURITY_GROUPS
+from berm.providers.openstack.rest import id_of, looks_like_id
 
 
 async def observe_groups(op: Op, server: Data) -> None:
@@ -25,15 +25,43 @@ async def observe_groups(op: Op, server: Data) -> None:
     op["security_groups"] = sorted(filter(None, names))
 
 
+async def _spellings(op: Op, ports: list[Data]) -> list[set[str]]:
+    """The ID and the name of each group that these ports are in."""
+    ids = sorted({id for port in ports for id in port.get("security_groups") or ()})
+    groups = await asyncio.gather(*map(op.api[SECURITY_GROUPS].get, ids))
+    return [{id, (group or {}).get("name") or id} for id, group in zip(ids, groups, strict=True)]
+
+
+async def restate_groups(op: Op, wanted: list[str]) -> None:
+    """Spells the groups as the configuration does, and leaves a separate port's own groups to that port."""
+    ports = await op.api[PORTS].having("device_id", op["id"])
+    separate = {nic["port"] for nic in op["network"] or ()}
+    present, own = await asyncio.gather(
+        _spellings(op, ports), _spellings(op, [port for port in ports if port["id"] not in separate])
+    )
+    groups = set(op["security_groups"] or ())
+    for spellings in present:
+        if spellings.intersection(wanted) or (own and spellings not in own):
+            groups = groups - spellings | spellings.intersection(wanted)
+    op["security_groups"] = sorted(groups)
+
+
 async def change_groups(op: Op) -> None:
+    """Adds first, so that traffic that both the old groups and the new ones allow is never cut off."""
     old, new = set(op.prior["security_groups"] or ()), set(op["security_groups"])
-    for group in sorted(old - new):
-        await unless_missing(actions.act(op, "removeSecurityGroup", {"name": group}))
-    if not new - old:
-        return
-    # A group that was renamed is on the server already, and Nova refuses to add it again.
-    server, ports = await asyncio.gather(current(op, SERVERS, op["id"]), op.api[PORTS].having("device_id", op["id"]))
-    present = {group.get("name") for group in server.get("security_groups") or ()}
-    present.update(id for port in ports for id in port.get("security_groups") or ())
-    for group in sorted(new - old - present):
+    present = await _spellings(op, await op.api[PORTS].having("device_id", op["id"]))
+    staying = set().union(*(spellings for spellings in present if spellings & new))
+    for group in sorted(new - old - staying):
         await actions.act(op, "addSecurityGroup", {"name": group})
+    for group in sorted(old - new - staying):
+        await unless_missing(actions.act(op, "removeSecurityGroup", {"name": group}))
+
+
+async def group_ids(op: Op, given: list[str]) -> list[str]:
+    async def id_for(group: str) -> str:
+        if looks_like_id(group) and await op.api[SECURITY_GROUPS].get(group):
+            return group
+        named = await op.api[SECURITY_GROUPS].listed(("name", group), ("project_id", op.api.identity.project))
+        return await id_of(op.api, SECURITY_GROUPS, "security group", group, named, ("security_groups",))
+
+    return sorted(set(await asyncio.gather(*map(id_for, given))))

@@ -10,6 +10,10 @@ from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.compute.flavors import flavor_id
 from berm.providers.openstack.compute.images import image_id
 
+# What Go providers store, and so what state must hold.
+NO_IMAGE = "Attempt to boot from volume - no image supplied"
+IMAGE_GONE = "Image not found"
+
 
 async def _chosen(op: Op, what: str, look_up: Callable[[Cloud, str], Awaitable[str]]) -> str:
     """The ID of the flavor or image. Arguments come before variables, and IDs before names."""

@@ -1,22 +1,25 @@
 """Attachments of volumes to servers."""
 
-from functools import partial
-
 from berm.diagnostics import failure
-from berm.provider.errors import CallError, Refusal, unless_missing
+from berm.provider.errors import unless_missing
 from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, block_set, boolean, string
 from berm.provider.planning import Draft
 from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
-from berm.providers.openstack.compute.volumes import attached_servers, detach, unsettled, wait_until_detached
-from berm.providers.openstack.faults import server_is_busy
+from berm.providers.openstack.compute.volume_actions import (
+    MULTIATTACH,
+    attach,
+    detach,
+    wait_until_attached,
+    wait_until_detached,
+)
 from berm.providers.openstack.kinds import SERVERS, VOLUMES
-from berm.providers.openstack.rest import REGION, TEN_MINUTES, wait_for
+from berm.providers.openstack.preflight.storage import ATTACHMENT_RULES
+from berm.providers.openstack.rest import REGION, TEN_MINUTES
 
 _TAG = (2, 49)
-_MULTIATTACH = (2, 60)
 
 
 async def _show(op: Op) -> Data | None:
@@ -30,6 +33,7 @@ class VolumeAttachment(Recoverable[Cloud]):
     kind = SERVERS
     proof = UniqueKey()
     timeouts = TEN_MINUTES
+    review = ATTACHMENT_RULES
     fields = {
         "region": REGION,
         "instance_id": string(REQUIRED | REPLACE | LOCAL),
@@ -62,20 +66,8 @@ class VolumeAttachment(Recoverable[Cloud]):
                 draft.forced.append(("device",))
 
     async def post(self, op: Op) -> Data:
-        server = op["instance_id"]
-        version = _MULTIATTACH if op["multiattach"] else _TAG if op["tag"] else None
-        body = {"volumeAttachment": op.create_body()}
-
-        def passes(refusal: Refusal) -> bool:
-            # A shared volume takes one new attachment at a time.
-            return server_is_busy(refusal) or (
-                op["multiattach"] and refusal.status == 400 and "status" in refusal.message
-            )
-
-        servers = op.api[SERVERS]
-        async with servers.service.locks[server]:
-            call = partial(servers.write, "POST", server, "os-volume_attachments", body=body, version=version)
-            return dict((await op.deadline.retrying(call, passes)).get("volumeAttachment", {}))
+        version = MULTIATTACH if op["multiattach"] else _TAG if op["tag"] else None
+        return await attach(op, op["instance_id"], op.create_body(), version, shared=op["multiattach"])
 
     def take(self, op: Op, body: Data) -> None:
         op["id"] = f"{op['instance_id']}/{op['volume_id']}"
@@ -93,19 +85,8 @@ class VolumeAttachment(Recoverable[Cloud]):
         return [body] if (body := await _show(op)) else []
 
     async def complete(self, op: Op, body: Data) -> None:
-        server = op["instance_id"]
-
-        def pending(shown: Data) -> str | None:
-            if shown.get("status") == "available":
-                raise CallError(
-                    f'Nova gave up attaching the volume. "openstack server event list {server}" may tell why.'
-                )
-            return unsettled(shown) or (
-                None if server in attached_servers(shown) else "The volume is not attached yet."
-            )
-
         if not op.option("vendor_options", "ignore_volume_confirmation"):
-            await wait_for(op, VOLUMES, op["volume_id"], pending)
+            await wait_until_attached(op, op["volume_id"], op["instance_id"])
 
     async def read(self, op: Op) -> bool:
         server = await op.api[SERVERS].get(op["instance_id"])

@@ -1,11 +1,9 @@
 """Volumes."""
 
 import asyncio
-from functools import partial
 
-from berm.diagnostics import failure
+from berm.diagnostics import BermError, Diagnostic, error
 from berm.provider import checks
-from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -26,17 +24,18 @@ from berm.provider.fields import (
     string_list,
     string_map,
 )
-from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
+from berm.provider.rules import check
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.faults import server_is_busy
-from berm.providers.openstack.kinds import SERVERS, VOLUME_TYPES, VOLUMES
-from berm.providers.openstack.rest import REGION, TEN_MINUTES, RestResource, current, looks_like_id, scheduler_hints
+from berm.providers.openstack.compute import volume_actions as actions
+from berm.providers.openstack.compute.volume_actions import attached_servers, detach, unsettled, wait_until_detached
+from berm.providers.openstack.kinds import VOLUMES
+from berm.providers.openstack.preflight.catalogs import Planned
+from berm.providers.openstack.preflight.storage import VOLUME_RULES
+from berm.providers.openstack.rest import REGION, TEN_MINUTES, RestResource, current, scheduler_hints
 
-_ONLINE_RESIZE = (3, 42)
 _FROM_BACKUP = (3, 47)
 _SOURCES = ("snapshot_id", "source_vol_id", "image_id", "backup_id")
-_AT_REST = ("available", "in-use")
 _HINT = OPTIONAL | REPLACE
 _HINTS: Fields = {
     "different_host": string_list(_HINT),
@@ -58,35 +57,36 @@ def _only_cinders_keys(present: Data | None, wanted: Data) -> bool:
     return added | wanted == present
 
 
-def unsettled(volume: Data) -> str | None:
-    status = str(volume.get("status"))
-    if status.startswith("error"):
-        advice = '"openstack volume message list" may tell why.'
-        raise CallError(f"The cloud put the volume {volume.get('id')} in status {status}. {advice}")
-    return None if status in _AT_REST else f"The volume {volume.get('id')} is still in status {status}."
+def _loss(item: Planned) -> None:
+    if item.deletes:
+        name = f'"{item.show("name")}"' if item.before["name"] else item.before["id"]
+        item.lose(f"The volume {name} ({item.show('size')} GB) is deleted, because {item.fate}.")
 
 
-def attached_servers(volume: Data) -> list[str]:
-    return [each["server_id"] for each in volume.get("attachments") or () if each.get("server_id")]
+def _resize_problem(old: int, new: int, *, barred: bool) -> Diagnostic | None:
+    if new < old:
+        detail = f"It has {old} GB, and Cinder can only grow it. To start over with a smaller, empty one, use -replace."
+        return error("A volume cannot shrink", detail, path=("size",))
+    detail = 'The volume is attached to a server. Set "enable_online_resize" to true, or detach it first.'
+    return error("Cannot extend the volume", detail, path=("size",)) if barred else None
 
 
-async def detach(op: Op, server: str, volume: str) -> None:
-    """Asks Nova, which may first have to finish with the server or with the volume."""
-
-    def passes(refusal: Refusal) -> bool:
-        return server_is_busy(refusal) or (refusal.status == 400 and "status" in refusal.message)
-
-    call = partial(op.api[SERVERS].write, "DELETE", server, "os-volume_attachments", volume)
-    await unless_missing(op.deadline.retrying(call, passes))
-
-
-async def wait_until_detached(op: Op, id: str, servers: list[str]) -> None:
-    def pending(volume: Data | None) -> str | None:
-        if volume and (volume.get("status") == "detaching" or set(servers) & set(attached_servers(volume))):
-            return f"The volume {id} is still attached, in status {volume.get('status')}."
-        return None
-
-    await op.deadline.until(lambda: op.api[VOLUMES].fetch(id), pending)
+async def _can_be_resized(item: Planned) -> None:
+    size = item.after["size"]
+    if item.creates or not isinstance(size, int) or size == item.before["size"]:
+        return
+    # Whatever holds the volume may let go of it first.
+    holders = [
+        *item.survey.having("openstack_compute_volume_attach_v2", "volume_id", item.before["id"]),
+        *item.survey.having("openstack_compute_instance_v2", "block_device.uuid", item.before["id"]),
+    ]
+    online = bool(item.before["attachment"]) and not any(holder.deletes for holder in holders)
+    if problem := _resize_problem(
+        item.before["size"] or 0, size, barred=online and not item.after["enable_online_resize"]
+    ):
+        item.fail(problem.summary, problem.detail, problem.path)
+    elif online and (shortfall := await (await item.api())[VOLUMES].service.shortfall(actions.ONLINE_RESIZE)):
+        item.fail("The cloud is too old to grow an attached volume", f"{shortfall} Detach it first.", ("size",))
 
 
 class Volume(RestResource):
@@ -94,6 +94,7 @@ class Volume(RestResource):
     kind = VOLUMES
     proof = Marker("metadata")
     timeouts = TEN_MINUTES
+    review = (_loss, check(_can_be_resized), *VOLUME_RULES)
     fields = {
         "region": REGION,
         "name": string(),
@@ -128,15 +129,6 @@ class Volume(RestResource):
         ),
     }
 
-    def amend(self, draft: Draft) -> None:
-        size = draft.planned["size"]
-        if draft.prior and isinstance(size, int) and size < (draft.prior["size"] or 0) and not draft.replacing:
-            detail = (
-                f"The volume has {draft.prior['size']} GB, and Cinder can only grow it. "
-                'To start over with a smaller, empty one, mark it with "berm taint".'
-            )
-            raise failure("A volume cannot shrink", detail, path=("size",))
-
     async def post(self, op: Op) -> Data:
         hints = scheduler_hints(op)
         return await op.api[VOLUMES].create(
@@ -151,7 +143,11 @@ class Volume(RestResource):
     async def observe(self, op: Op, body: Data) -> None:
         given_type = op["volume_type"]
         op.absorb(body)
-        if given_type and given_type != op["volume_type"] and await _type_name(op, given_type) == op["volume_type"]:
+        if (
+            given_type
+            and given_type != op["volume_type"]
+            and await actions.type_name(op, given_type) == op["volume_type"]
+        ):
             op["volume_type"] = given_type
         if op.importing and not op["snapshot_id"] and not op["source_vol_id"]:
             op.values["image_id"] = (body.get("volume_image_metadata") or {}).get("image_id")
@@ -161,40 +157,25 @@ class Volume(RestResource):
         if op.changes("size"):
             await self._extend(op)
         if op.changes("volume_type"):
-            await self._retype(op)
+            await actions.retype(op, id, op["volume_type"], op["volume_retype_policy"].lower())
         if changes := {key: value for key, value in op.update_body().items() if key not in ("size", "volume_type")}:
             await volumes.update(id, changes)
         await self.observe(op, await current(op, VOLUMES, id))
 
     async def _extend(self, op: Op) -> None:
-        in_use = (await self.wait(op, unsettled))["status"] == "in-use"
-        if in_use and not op["enable_online_resize"]:
-            detail = 'The volume is attached to a server. Set "enable_online_resize" to true, or detach it first.'
-            raise failure("Cannot extend the volume", detail, path=("size",))
-        await op.api[VOLUMES].act(op["id"], "os-extend", {"new_size": op["size"]}, _ONLINE_RESIZE if in_use else None)
-        if (size := (await self.wait(op, unsettled)).get("size")) == op.prior["size"]:
-            raise CallError(f"Cinder took the request to extend the volume, but left it at {size} GB.")
-
-    async def _retype(self, op: Op) -> None:
-        wanted = await _type_name(op, op["volume_type"])
-        if (await self.wait(op, unsettled)).get("volume_type") == wanted:
-            return
-        policy = op["volume_retype_policy"].lower()
-        await op.api[VOLUMES].act(op["id"], "os-retype", {"new_type": op["volume_type"], "migration_policy": policy})
-        if (await self.wait(op, unsettled)).get("volume_type") != wanted:
-            advice = ' If that needs a migration, set "volume_retype_policy" to "on-demand".' * (policy == "never")
-            raise CallError(f"Cinder took the request to change the volume's type, but did not change it.{advice}")
+        volume = await actions.settled(op, op["id"])
+        barred = volume["status"] == "in-use" and not op["enable_online_resize"]
+        if problem := _resize_problem(op.prior["size"] or 0, op["size"], barred=barred):
+            raise BermError(problem)
+        await actions.extend(op, volume, op["size"])
 
     async def delete(self, op: Op) -> None:
         volumes, id = op.api[VOLUMES], op["id"]
 
-        def moving(volume: Data | None) -> str | None:
-            return None if volume is None or str(volume.get("status")).startswith("error") else unsettled(volume)
-
         def remaining(volume: Data | None) -> str | None:
             return (unsettled(volume) or f"The volume {id} still exists.") if volume else None
 
-        volume = await op.deadline.until(lambda: volumes.fetch(id), moving)
+        volume = await op.deadline.until(lambda: volumes.fetch(id), actions.in_motion)
         if volume is None:
             return
         if servers := attached_servers(volume):
@@ -202,10 +183,3 @@ class Volume(RestResource):
             await wait_until_detached(op, id, servers)
         await volumes.delete(id)
         await op.deadline.until(lambda: volumes.fetch(id), remaining)
-
-
-async def _type_name(op: Op, name_or_id: str) -> str:
-    """A volume shows its type's name, even if it was given by ID."""
-    if not looks_like_id(name_or_id):
-        return name_or_id
-    return str((await op.api[VOLUME_TYPES].get(name_or_id) or {}).get("name", name_or_id))

@@ -1,0 +1,162 @@
+"""What a plan says of a server: what it loses, and the changes in place that cannot be made."""
+
+import re
+
+from berm.diagnostics import warning
+from berm.provider.comparison import is_known
+from berm.provider.fields import Data
+from berm.provider.notes import notes_of
+from berm.provider.rules import check, examining
+from berm.providers.openstack.compute.server_disk_edits import DiskEdits
+from berm.providers.openstack.compute.server_disks import (
+    BOOT_ONLY,
+    attached_volumes,
+    is_local_image,
+    is_root,
+    is_volume,
+    root_volume,
+    spell_volume,
+)
+from berm.providers.openstack.compute.server_nic_changes import ambiguity, paired
+from berm.providers.openstack.compute.server_nic_plans import is_decided, wanted_nics
+from berm.providers.openstack.compute.server_nics import ADDRESSES
+from berm.providers.openstack.compute.server_sources import NO_IMAGE
+from berm.providers.openstack.kinds import IMAGES, SERVERS
+from berm.providers.openstack.preflight.catalogs import IMAGE, Planned
+from berm.providers.openstack.rest import exact_image_name
+
+_METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
+_LONGEST_VALUE = 255
+
+
+def _updates(item: Planned, name: str) -> bool:
+    """Whether the argument changes on a server that stays, or may stay."""
+    return item.writes and not item.creates and item.after[name] != item.before[name]
+
+
+async def _server(item: Planned) -> Data:
+    """As the refresh saw it. Empty if it is gone, or its create never finished."""
+    return (item.before["id"] and await (await item.api())[SERVERS].get(item.before["id"])) or {}
+
+
+async def _deletion(item: Planned) -> None:
+    if not item.deletes:
+        return
+    devices = item.before["block_device"] or []
+    local = item.before["image_id"] != NO_IMAGE or not all(map(is_volume, devices))
+    item.lose(f'The server "{item.show("name")}" is deleted{" with its local disks" * local}, because {item.fate}.')
+    doomed = [
+        f"of block_device[{i}]" for i, each in enumerate(devices) if is_volume(each) and each["delete_on_termination"]
+    ]
+    with examining(item):  # if the cloud does not answer, the state has to do
+        server = await _server(item)
+        volumes = await attached_volumes(await item.api(), server)
+        if all("delete_on_termination" in volume for volume in volumes):
+            root = root_volume(server, volumes)
+            going = [volume for volume in volumes if volume["delete_on_termination"]]
+            doomed = [spell_volume(volume) + ", its root disk," * (volume is root) for volume in going]
+    for volume in doomed:
+        item.lose(f"The volume {volume} is deleted with the server, because delete_on_termination is set.")
+
+
+async def _rebuild(item: Planned) -> None:
+    if not item.writes or item.creates or item.before["image_id"] == NO_IMAGE:
+        return
+    by = "image_id" if item.wanted["image_id"] else "image_name"
+    causes = [name for name in (by, "personality") if _updates(item, name) and (name != by or item.wanted[by])]
+    if "image_name" in causes and is_known(name := item.wanted["image_name"]):
+        with examining(item):
+            named = await (await item.api())[IMAGES].listed(("name", exact_image_name(name)))
+            remade = any(each.creates for each in IMAGE.managed(item, "name", name))
+            if [each["id"] for each in named] == [item.before["image_id"]] and not remade:
+                causes.remove("image_name")  # the same image, renamed
+    if causes:
+        certain = [name for name in causes if is_known(item.after[name])]
+        why = f'is rebuilt, which wipes its root disk, because "{certain[0]}" changes' if certain else ""
+        why = why or f'is rebuilt, which wipes its root disk, if "{causes[0]}" turns out to change'
+        item.lose(f'The server "{item.show("name")}" {why}.', wipes=True)
+
+
+async def _nic_changes(item: Planned) -> None:
+    if not _updates(item, "network") or not isinstance(item.after["network"], list):
+        return
+    config = item.wanted | {"network": item.wanted["network"] or []}
+    with examining(item):
+        pairing = await paired(await item.api(), item.before["network"] or [], wanted_nics(item.before, config) or [])
+        if item.survey.checks and (problem := ambiguity(pairing)):
+            item.fail(problem.summary, problem.detail, problem.path)
+        fate = "is detached" if all(map(is_decided, pairing.new)) else "may be detached"
+        for index in pairing.leaving:
+            nic = pairing.old[index]
+            for address in () if nic["port"] else filter(None, map(nic.get, ADDRESSES)):
+                shown = "of a NIC" if "network" in item.subject.sensitive else address
+                item.lose(f"The address {shown} is released, because network[{index}] {fate}.")
+
+
+async def _disk_changes(item: Planned) -> None:
+    old, new = item.before.get("block_device") or [], item.after["block_device"]
+    if not (_updates(item, "block_device") and isinstance(new, list) and (server := await _server(item))):
+        return
+    cloud = await item.api()
+    edits = await DiskEdits.of(cloud, server, old, new, notes_of(item.subject.prior))
+    for problem in await edits.obstacles(cloud):
+        item.fail(problem.summary, problem.detail, problem.path)
+
+    def warn(summary: str, detail: str, *path: str | int) -> None:
+        item.subject.findings.append(warning(summary, detail, path=path))
+
+    for index in edits.leaving if is_known(new) else ():
+        if (volume := edits.volume(index)) and old[index]["source_type"] != "volume":
+            detail = f"berm detaches the volume {spell_volume(volume)}, and no longer manages it. Import or delete it."
+            warn("A detached volume is kept", detail, "block_device")
+    for index in edits.arriving:
+        for name in (name for name in BOOT_ONLY if new[index][name] and new[index][name] != "disk"):
+            detail = f'Nova takes "{name}" only for a new server. It attaches this volume as an ordinary disk.'
+            warn("A setting waits for the next server", detail, "block_device", index, name)
+    if item.wanted["image_id"] and not any(map(is_local_image, new)) and new:
+        detail = (
+            'It forgets the "image_id" of a server that has block devices, unless one of them is that image with '
+            'destination_type "local". berm is not affected.'
+        )
+        warn("The Go provider would rebuild this server", detail, "image_id")
+
+
+def _one_root(item: Planned) -> None:
+    devices = item.after["block_device"]
+    if isinstance(devices, list) and item.creates:
+        for index in [index for index, device in enumerate(devices) if is_root(device)][1:]:
+            detail = 'An unset "boot_index" is 0, which only the root disk can have. Give a data disk -1.'
+            item.fail("More than one root disk", detail, ("block_device", index))
+
+
+def _keeps_its_volumes(item: Planned) -> None:
+    if not (item.replaces and item.creates and isinstance(item.after["block_device"], list)):
+        return
+    named = (each for each in item.before["block_device"] or () if each["source_type"] == "volume")
+    doomed = [each["uuid"] for each in named if each["delete_on_termination"]]
+    for index, device in enumerate(item.after["block_device"]):
+        if device["uuid"] in doomed:
+            detail = (
+                "The old server would take it along, since its delete_on_termination is set. "
+                "Turn that off and apply, before you replace the server."
+            )
+            item.fail("The new server's volume would be deleted", detail, ("block_device", index, "uuid"))
+
+
+def _metadata_is_acceptable(item: Planned) -> None:
+    metadata = item.after["metadata"]
+    for key, value in metadata.items() if isinstance(metadata, dict) else ():
+        if not _METADATA_KEY.fullmatch(key):
+            detail = f'Nova refuses the key "{key}". It takes 1 to 255 ASCII letters, digits, spaces and "-_:.".'
+            item.fail("Invalid metadata key", detail, ("metadata",))
+        elif isinstance(value, str) and len(value) > _LONGEST_VALUE:
+            detail = f'The value of "{key}" has {len(value)} characters, and Nova takes {_LONGEST_VALUE}.'
+            item.fail("Invalid metadata value", detail, ("metadata",))
+
+
+CHANGE_RULES = (
+    _deletion,
+    _rebuild,
+    _nic_changes,
+    *map(check, (_disk_changes, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
+)
