@@ -100,5 +100,5 @@ def test_losses(start):
     assert "is lost" not in stack.edit("replicas = 3", "replicas = 4").run("plan").text
     assert "KKP replaces the nodes one by one" in stack.edit("m1.medium", "m1.small").run("plan").text
     assert stack.edit('"tenant"', '"another"').actions()[CLUSTER] == "delete,create"
-    assert "Kubernetes objects are deleted, because the resource is replaced." in stack.run("plan").text
+    assert "Kubernetes objects are deleted, because the resource is replaced (" in stack.run("plan").text
     assert "still in the project is deleted" in stack.run("plan", "-destroy").text
