@@ -13,6 +13,7 @@ from berm.provider.fields import (
     KEPT,
     NULLABLE,
     OMITTED,
+    REQUIRED,
     SPARSE,
     UNREAD,
     UNSENT,
@@ -42,8 +43,14 @@ def zero(field: Field) -> Any:
 
 def create_body(fields: Fields, values: Data) -> Data:
     """Every argument that is set."""
-    names = [n for n, field in fields.items() if values.get(n) or (values.get(n) is False and not field.flags & SPARSE)]
-    return _body(fields, values, names, None)
+    return _body(fields, values, [name for name, field in fields.items() if _is_set(field, values.get(name))], None)
+
+
+def _is_set(field: Field, value: Any) -> bool:
+    """Zero stands for an unset number, unless the argument must be set."""
+    if value is False:
+        return not field.flags & SPARSE
+    return bool(value or (value == 0 and field.flags & REQUIRED))
 
 
 def update_body(fields: Fields, values: Data, prior: Data, changed: Collection[str]) -> Data:

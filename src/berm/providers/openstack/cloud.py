@@ -27,6 +27,7 @@ class Cloud:
         self._session = session
         self._region = region
         self.identity = identity
+        self.token = session.token
         self.variables = variables
         self.client = session.client  # with the provider's certificates and proxies, and without its token
         self.confined = confined  # whether no host but the cloud may be reached

@@ -34,7 +34,11 @@ class Token(Struct, frozen=True):
     secret: str
     renew_at: float
     identity: Identity
-    catalog: ServiceCatalog
+    grant: keystone_access.AccessInfo
+
+    @property
+    def catalog(self) -> ServiceCatalog:
+        return self.grant.service_catalog
 
 
 class _Bridge(requests.adapters.BaseAdapter):
@@ -146,7 +150,7 @@ def _token(grant: keystone_access.AccessInfo, url: str) -> Token:
     lifetime = (grant.expires - grant.issued).total_seconds() if grant.expires and grant.issued else float("inf")
     is_admin = "admin" in (grant.role_names or ())
     who = Identity(url, scope, grant.project_name or "", grant.user_id or "", is_admin)
-    return Token(str(grant.auth_token), time() + 0.9 * lifetime, who, grant.service_catalog)
+    return Token(str(grant.auth_token), time() + 0.9 * lifetime, who, grant)
 
 
 def _explain(problem: Exception, last: Response | None, method: str, options: Data) -> str:

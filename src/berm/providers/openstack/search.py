@@ -13,16 +13,29 @@ from berm.providers.openstack.collection import Kind
 IDS = string_list(COMPUTED | LOCAL)
 
 
+def matches(op: Op, body: Data) -> bool:
+    """Whether the object agrees with each argument that is set. Some clouds ignore filters that they do not know."""
+    for name, field in op.fields.items():
+        wanted, key = op[name], (field.wire or name).partition(".")[0]
+        if field.flags & LOCAL == LOCAL or not (wanted or wanted is False):
+            continue
+        if (key in body or field.flags & UNSENT) and not equal(
+            field, wanted, wire.shown(name, field, {key: body.get(key)})
+        ):
+            return False
+    return set(op.values.get("tags") or ()) <= set(body.get("tags") or ())
+
+
 class Search(DataSource[Cloud]):
     """Each argument that is set narrows the search: in the API, or here if it is `UNSENT`."""
 
     kind: ClassVar[Kind]
 
+    def query(self, op: Op) -> Data:
+        return op.create_body() | ({"tags": ",".join(op["tags"])} if op.values.get("tags") else {})
+
     async def listing(self, op: Op) -> list[Data]:
-        query = list(op.create_body().items())
-        if op.values.get("tags"):
-            query.append(("tags", ",".join(op["tags"])))
-        return await op.api[self.kind].search(query)
+        return await op.api[self.kind].search(list(self.query(op).items()))
 
     async def narrow(self, op: Op, found: list[Data]) -> list[Data]:
         return found
@@ -35,7 +48,7 @@ class Search(DataSource[Cloud]):
         found = []
         for body in await self.listing(op):
             with wire.leniently():
-                found += [body] * self._matches(op, body)
+                found += [body] * matches(op, body)
         if op.values.get("name_regex"):
             pattern = checks.compiled(op["name_regex"])
             found = [body for body in found if body.get("name") and pattern.search(body["name"])]
@@ -43,18 +56,6 @@ class Search(DataSource[Cloud]):
 
     async def read(self, op: Op) -> None:
         await self.observe(op, only_one(await self.matching(op), self.noun))
-
-    def _matches(self, op: Op, body: Data) -> bool:
-        """Some clouds ignore filters that they do not know."""
-        for name, field in self.fields.items():
-            wanted, key = op[name], (field.wire or name).partition(".")[0]
-            if field.flags & LOCAL == LOCAL or not (wanted or wanted is False):
-                continue
-            if (key in body or field.flags & UNSENT) and not equal(
-                field, wanted, wire.shown(name, field, {key: body.get(key)})
-            ):
-                return False
-        return set(op.values.get("tags") or ()) <= set(body.get("tags") or ())
 
 
 class IdSearch(Search):

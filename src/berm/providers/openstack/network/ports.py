@@ -151,21 +151,7 @@ class Port(NeutronResource):
         return body | _emptied(op, op.changes)
 
     async def observe(self, op: Op, body: Data) -> None:
-        spelt_out = {
-            (address_form(pair["ip_address"]), (pair["mac_address"] or "").lower())
-            for pair in op["allowed_address_pairs"] or ()
-        }
-        with leniently():
-            # Neutron shows the port's own MAC address for a pair that was given none.
-            own = body.get("mac_address")
-            pairs = [
-                pair | {"mac_address": ""}
-                if pair.get("mac_address") == own and (address_form(pair.get("ip_address")), own) not in spelt_out
-                else pair
-                for pair in body["allowed_address_pairs"]
-            ]
-            body = body | {"allowed_address_pairs": pairs}
-        await super().observe(op, body)
+        await super().observe(op, without_own_mac(body, op["allowed_address_pairs"] or []))
         # Other resources may add addresses and groups to a port, so only the loss of a configured one is drift.
         if op["fixed_ip"] and isinstance(body.get("fixed_ips"), list) and op.action == "read":
             op["fixed_ip"] = (
@@ -175,6 +161,21 @@ class Port(NeutronResource):
             )
         if op["security_group_ids"] and op["all_security_group_ids"] is not None:
             op["security_group_ids"] = [id for id in op["security_group_ids"] if id in op["all_security_group_ids"]]
+
+
+def without_own_mac(port: Data, configured: list[Data]) -> Data:
+    """Neutron shows the port's own MAC address for a pair that was given none."""
+    spelt_out = {(address_form(pair["ip_address"]), (pair["mac_address"] or "").lower()) for pair in configured}
+    with leniently():
+        own = port.get("mac_address")
+        pairs = [
+            pair | {"mac_address": ""}
+            if pair.get("mac_address") == own and (address_form(pair.get("ip_address")), own) not in spelt_out
+            else pair
+            for pair in port["allowed_address_pairs"]
+        ]
+        return port | {"allowed_address_pairs": pairs}
+    return port
 
 
 def _names_something(block: Data) -> bool:

@@ -36,6 +36,7 @@ from berm.providers.openstack.network.base import (
     busy,
     on_first_subnet_with_room,
 )
+from berm.providers.openstack.network.common import edit
 from berm.providers.openstack.preflight.networks import ROUTER_INTERFACE_RULES, ROUTER_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, VALUE_SPECS, RestResource, address_form, current
 from berm.providers.openstack.search import Search
@@ -209,10 +210,11 @@ class RouterInterface(RestResource):
         port = await current(op, PORTS, op["id"])
         subnets = [op["subnet_id"]] if op["subnet_id"] else [each["subnet_id"] for each in port["fixed_ips"]]
         networks = [ipaddress.ip_network((await current(op, SUBNETS, id))["cidr"]) for id in subnets]
-        async with op.api[ROUTERS].service.locks[op["router_id"]]:
-            routes = (await current(op, ROUTERS, op["router_id"]))["routes"]
-            kept = [r for r in routes if not any(ipaddress.ip_address(r["nexthop"]) in each for each in networks)]
-            await op.api[ROUTERS].update(op["router_id"], {"routes": kept})
+
+        def stays(route: Data) -> bool:
+            return not any(ipaddress.ip_address(route["nexthop"]) in each for each in networks)
+
+        await edit(op, ROUTERS, op["router_id"], lambda router: {"routes": list(filter(stays, router["routes"]))})
 
 
 class RouterSearch(Search):

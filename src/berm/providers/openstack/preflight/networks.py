@@ -4,7 +4,7 @@ from berm.diagnostics import failure
 from berm.provider.quotas import frees, uses
 from berm.provider.review import Tie
 from berm.provider.rules import check, examining, holds, loses, names, needs, provides
-from berm.provider.survey import values_at
+from berm.provider.survey import Rule, values_at
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS
 from berm.providers.openstack.preflight.addresses import Claim, fixed_addresses
 from berm.providers.openstack.preflight.catalogs import (
@@ -45,8 +45,9 @@ def _routes_subnet(item: Planned) -> None:
     item.subject.provides += [Tie("routing", network) for network in networks]
 
 
-def _needs_routing(item: Planned) -> None:
-    item.subject.needs += [Tie("routing", network) for network in _networks_of(item, PORT, "port_id")]
+def needs_routing(port: str) -> Rule:
+    """`port` is the argument that names the port to be reached from outside."""
+    return lambda item: item.subject.needs.extend(Tie("routing", each) for each in _networks_of(item, PORT, port))
 
 
 def _needs_pool(item: Planned) -> None:
@@ -145,9 +146,9 @@ POOL_RULES = (
     uses(FLOATING_IP_QUOTA),
     loses("The address {address} is released"),
 )
-FLOATING_IP_RULES = (*POOL_RULES, PORT.id_in("port_id"), _needs_routing, holds("address", "address"))
+FLOATING_IP_RULES = (*POOL_RULES, PORT.id_in("port_id"), needs_routing("port_id"), holds("address", "address"))
 _ASSOCIATES = (names("floating_ip", _floating_ip_exists), holds("association", "floating_ip"))
-ASSOCIATION_RULES = (*_ASSOCIATES, PORT.id_in("port_id"), _needs_routing)
+ASSOCIATION_RULES = (*_ASSOCIATES, PORT.id_in("port_id"), needs_routing("port_id"))
 SERVER_ASSOCIATION_RULES = (
     *_ASSOCIATES,
     SERVER.id_in("instance_id"),
