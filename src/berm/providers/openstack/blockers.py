@@ -1,7 +1,7 @@
-"""What keeps Neutron from deleting an object."""
+"""What keeps the cloud from deleting an object."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address, ip_network
 
@@ -15,6 +15,7 @@ from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, ROUTER
 
 # Neutron deletes these along with what they are on.
 _AUTOMATIC = ("network:dhcp", "network:distributed", "network:floatingip_agent_gateway", "network:router_ha_interface")
+_SNAPSHOTS = Kind("block-storage", "snapshots", "snapshot")
 _MOST_NAMED = 10
 _SETTLING_SECONDS = 2  # for the cloud to clear up after what the apply has just deleted
 
@@ -44,6 +45,22 @@ async def delete_once_unused(op: Op, delete: Callable[[], Awaitable[object]], fi
         await op.deadline.retrying(attempt, is_in_use)
 
 
+@asynccontextmanager
+async def naming_snapshots(op: Op) -> AsyncIterator[None]:
+    """Cinder refuses to delete a volume with one sentence that lists every possible reason."""
+    try:
+        yield
+    except Refusal as refusal:
+        with suppress(Refusal):
+            found = await op.api[_SNAPSHOTS].sample(("volume_id", op["id"])) if refusal.status == 400 else []
+            _name([f"the snapshot {_spell(each)}" for each in found if each.get("volume_id") == op["id"]], refusal)
+        raise
+
+
+def _spell(body: Data) -> str:
+    return f'"{body["name"]}" ({body.get("id")})' if body.get("name") else str(body.get("id"))
+
+
 def _name(blockers: list[str], refusal: Refusal) -> None:
     if blockers:
         lines = [f"  - {line}" for line in blockers[:_MOST_NAMED]] + ["  and more"] * (len(blockers) > _MOST_NAMED)
@@ -52,9 +69,8 @@ def _name(blockers: list[str], refusal: Refusal) -> None:
 
 
 def describe_port(port: Data, owner: str = "") -> str:
-    name = f'"{port["name"]}" ({port.get("id")})' if port.get("name") else port.get("id")
     owner = owner or " ".join(filter(None, (port.get("device_owner"), port.get("device_id"))))
-    return f"the port {name}" + (f" of {owner}" if owner else "")
+    return f"the port {_spell(port)}" + (f" of {owner}" if owner else "")
 
 
 async def _ports(filter: str, value: str, op: Op) -> list[str]:
@@ -65,7 +81,7 @@ async def _ports(filter: str, value: str, op: Op) -> list[str]:
         owner = ""
         if str(port.get("device_owner")).startswith("compute:") and port.get("device_id"):
             server = await op.api[SERVERS].fetch(port["device_id"])
-            owner = f'the server "{server.get("name")}" ({server["id"]})' if server else ""
+            owner = f"the server {_spell(server)}" if server else ""
         addresses = ", ".join(str(each.get("ip_address")) for each in port.get("fixed_ips") or ())
         lines.append(describe_port(port, owner) + (f", at {addresses}" if addresses else ""))
     return lines

@@ -26,6 +26,7 @@ from berm.provider.fields import (
 )
 from berm.provider.proofs import Marker
 from berm.provider.rules import check
+from berm.providers.openstack.blockers import naming_snapshots
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import volume_actions as actions
 from berm.providers.openstack.compute.volume_actions import attached_servers, detach, unsettled, wait_until_detached
@@ -181,5 +182,6 @@ class Volume(RestResource):
         if servers := attached_servers(volume):
             await asyncio.gather(*(detach(op, server, id) for server in servers))
             await wait_until_detached(op, id, servers)
-        await volumes.delete(id)
+        async with naming_snapshots(op):
+            await volumes.delete(id)
         await op.deadline.until(lambda: volumes.fetch(id), remaining)
