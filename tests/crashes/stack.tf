@@ -48,8 +48,6 @@ resource "openstack_networking_secgroup_rule_v2" "it" {
   protocol          = "tcp"
   port_range_min    = 8000 + var.generation
   port_range_max    = 8000 + var.generation
-
-  lifecycle { create_before_destroy = true }
 }
 
 resource "openstack_networking_port_v2" "it" {

@@ -3,6 +3,7 @@
 from berm.diagnostics import failure, warning
 from berm.provider.errors import unless_missing
 from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
+from berm.provider.notes import UNFINISHED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
 from berm.provider.resource import only_one
@@ -17,6 +18,7 @@ from berm.providers.openstack.rest import (
     TEN_MINUTES,
     VALUE_SPECS,
     RestResource,
+    current,
 )
 
 _FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
@@ -108,6 +110,11 @@ class FloatingIpAssociation(RestResource):
 
     async def post(self, op: Op) -> Data:
         return await _associate(op, (await floating_ip_at(op))["id"], op.create_body())
+
+    async def resume(self, op: Op) -> None:
+        """The same apply may have deleted the port, and an update then follows."""
+        del op.notes[UNFINISHED]
+        await self.observe(op, await current(op, FLOATING_IPS, op["id"]))
 
     async def look(self, op: Op) -> Data | None:
         body = await super().look(op)
