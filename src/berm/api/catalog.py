@@ -90,7 +90,7 @@ class SkippedProvisioner:
     def validate(self, config: Object, connection: Object | None) -> list[Diagnostic]:
         return self._real.validate(config, connection)
 
-    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
+    async def run(self, config: Object, connection: Object | None, output: Output, *, secret: bool) -> None:
         output(f"Skipped in the sandbox. To run it, pass -sandbox-allow={self._type}.")
 
 

@@ -195,7 +195,7 @@ class ChangeMaker:
             if not slot.deposed and not prior.stored.tainted:
                 await self._provision_before_delete(node, slot, prior)
             await ledger.begin("delete", slot)
-            with walk.calling(None, node.range, slot) as warn:
+            with walk.calling(None, node.range, slot, prior.value) as warn:
                 reply = await provider.apply(ApplyRequest(node.resource.type, prior.instance, None, None, record))
                 if reply.instance:
                     await record(reply.instance)

@@ -34,7 +34,7 @@ class _Call:
         self.provisioner = walk.runtime.providers.catalog.provisioner(bodies.declaration.type)
         config, connection = bodies.body.evaluate(context), _connection(bodies, context)
         self.config, self.connection = bare(config), None if connection is None else bare(connection)
-        self._secrecy = min(unmark_deep(config)[1], default="")  # "ephemeral" or "sensitive"
+        self.secrecy = min(unmark_deep(config)[1], default="")  # "ephemeral" or "sensitive"
         # Of a connection, only these are ever quoted.
         self._hidden = [
             value.value
@@ -49,8 +49,8 @@ class _Call:
         return self.provisioner.validate(self.config, self.connection)
 
     def censor(self, text: str) -> str:
-        if self._secrecy:
-            return f"(output suppressed due to {self._secrecy} value in config)"
+        if self.secrecy:
+            return f"(output suppressed due to {self.secrecy} value in config)"
         for hidden in self._hidden:
             text = text.replace(hidden, "(sensitive value)")
         return text
@@ -91,7 +91,8 @@ async def _run(walk: Walk, bodies: ProvisionerBodies, slot: Slot, context: Conte
         with walk.calling(bodies.body, block.range, slot):
             raise_errors(call.validate())
             try:
-                await _until_stopped(call.provisioner.run(call.config, call.connection, output), walk.runtime)
+                work = call.provisioner.run(call.config, call.connection, output, secret=bool(call.secrecy))
+                await _until_stopped(work, walk.runtime)
             except BermError as problem:
                 shown = [structs.replace(each, detail=call.censor(each.detail)) for each in problem.diagnostics]
                 raise BermError(*shown) from None

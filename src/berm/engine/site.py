@@ -42,6 +42,7 @@ class Arguments(Struct):
 
     config: Object
     marks: MarkedPaths
+    marked: Value  # as it was evaluated
 
 
 class Proposal(Struct):
@@ -56,7 +57,8 @@ class Proposal(Struct):
 
 
 def evaluate_arguments(node: ResourceNode, context: Context) -> Arguments:
-    config, marks = unmark_paths(node.decoder.evaluate(context))
+    marked = node.decoder.evaluate(context)
+    config, marks = unmark_paths(marked)
     assert isinstance(config, Object)
     if marks and node.resource.mode != "ephemeral":
         allowed = write_only_paths(node.schema.block, config)
@@ -72,7 +74,7 @@ def evaluate_arguments(node: ResourceNode, context: Context) -> Arguments:
         ]
         if problems:
             raise BermError(*problems)
-    return Arguments(config, marks)
+    return Arguments(config, marks, marked)
 
 
 class Site:
@@ -83,6 +85,7 @@ class Site:
         self.names = names
         self.slot = Slot(InstanceAddress(scope.address, node.resource, key))
         self.provider_address, self.provider = walk.provider(node, scope, names)
+        self._given: Value = NULL
 
     @property
     def block(self) -> Resource:
@@ -95,7 +98,7 @@ class Site:
         return in_module(self.scope.address, f"check.{self.block.check}")
 
     def calling(self) -> AbstractContextManager[Warn]:
-        return self.walk.calling(self.node.decoder, self.node.range, self.slot)
+        return self.walk.calling(self.node.decoder, self.node.range, self.slot, self._given)
 
     def template(self) -> StoredObject:
         """How the configuration wants this instance stored."""
@@ -124,6 +127,7 @@ class Site:
     async def arguments(self) -> Arguments:
         self.check("precondition")
         arguments = evaluate_arguments(self.node, Context(self.scope, self.names))
+        self._given = arguments.marked
         if traits(arguments.config) & HAS_INFINITY and self.node.resource.mode != "ephemeral":
             for name, value in arguments.config.items():
                 refuse_infinity(value, self.node.decoder.locate((name,)))

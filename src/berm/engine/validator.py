@@ -10,7 +10,7 @@ from berm.engine.provisioning import validate_provisioners
 from berm.engine.runtime import Runtime
 from berm.engine.scope import ModuleScope
 from berm.engine.site import evaluate_arguments
-from berm.engine.walk import Walk
+from berm.engine.walk import Walk, bare
 from berm.hcl import Context
 from berm.values import Unknown
 
@@ -40,7 +40,7 @@ async def _resource(walk: Walk, node: ResourceNode, scope: ModuleScope) -> None:
     names = walk.repeat(node.declaration.repetition, scope.context).instances[None]
     arguments = evaluate_arguments(node, Context(scope, names))
     provider = walk.runtime.providers.unconfigured(node.binding.node.source)
-    with walk.calling(node.decoder, node.range, node.address) as warn:
+    with walk.calling(node.decoder, node.range, node.address, arguments.marked) as warn:
         warn(await provider.validate(node.resource.mode, node.resource.type, arguments.config))
     with_self = {**names, "self": Unknown(node.schema.block.type)}
     walk.check(node, scope, "precondition", names)
@@ -50,8 +50,8 @@ async def _resource(walk: Walk, node: ResourceNode, scope: ModuleScope) -> None:
 
 async def _provider(walk: Walk, node: ProviderNode, scope: ModuleScope) -> None:
     for _, config in walk.provider_configs(node, scope):
-        with walk.calling(node.decoder, node.range, "") as warn:
-            warn(await walk.runtime.providers.unconfigured(node.source).validate_config(config))
+        with walk.calling(node.decoder, node.range, "", config) as warn:
+            warn(await walk.runtime.providers.unconfigured(node.source).validate_config(bare(config)))
 
 
 async def _import(walk: Walk, node: ImportNode) -> None:

@@ -31,7 +31,8 @@ from berm.hcl import Context
 from berm.provider import Provider
 from berm.provider.protocol import MetaTaker
 from berm.schema import Decoder, empty_value
-from berm.values import STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
+from berm.values import NULL, STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
+from berm.values.secrecy import censored
 
 T = TypeVar("T")
 
@@ -161,12 +162,12 @@ class Walk:
         raise_errors(found)
         self.diagnostics += found
 
-    def provider_configs(self, node: ProviderNode, scope: ModuleScope) -> Iterable[tuple[InstanceKey, Object]]:
+    def provider_configs(self, node: ProviderNode, scope: ModuleScope) -> Iterable[tuple[InstanceKey, Value]]:
         block = node.declaration
         repetition = Repetition("for_each", block.for_each) if block and block.for_each else None
         for key, names in self.repeat(repetition, scope.context).instances.items():
             schema = self.blueprint.schemas.providers[node.source]
-            yield key, bare(node.decoder.evaluate(Context(scope, names))) if node.decoder else empty_value(schema)
+            yield key, node.decoder.evaluate(Context(scope, names)) if node.decoder else empty_value(schema)
 
     async def configure(self, node: ProviderNode, scope: ModuleScope) -> None:
         source = self.blueprint.stored_source(node.source)
@@ -175,8 +176,8 @@ class Walk:
             if node.declaration and node.declaration.mocked:
                 provider = self.runtime.providers.unconfigured(node.source)
             else:
-                with self.calling(node.decoder, node.range, address) as warn:
-                    provider, warnings = await self.runtime.providers.configure(address, config)
+                with self.calling(node.decoder, node.range, address, config) as warn:
+                    provider, warnings = await self.runtime.providers.configure(address, bare(config))
                     warn(warnings)
             self._providers[node, key] = address, provider
 
@@ -215,13 +216,21 @@ class Walk:
         )
 
     @contextmanager
-    def calling(self, decoder: Decoder | None, range: Range | None, address: object) -> Iterator["Warn"]:
-        """Ties what a provider says to the argument that it names. Yields a function that takes its warnings."""
+    def calling(
+        self, decoder: Decoder | None, range: Range | None, address: object, given: Value = NULL
+    ) -> Iterator["Warn"]:
+        """Ties what a provider says to the argument that it names. Yields a function that takes its warnings.
+
+        `given` is what the provider has to work with, still marked, so that it cannot repeat a secret.
+        """
+
+        def censor(said: Diagnostic) -> Diagnostic:
+            return structs.replace(said, summary=censored(said.summary, given), detail=censored(said.detail, given))
 
         def place(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
             return [
                 diagnostic.at((decoder and diagnostic.path and decoder.locate(diagnostic.path)) or range, str(address))
-                for diagnostic in diagnostics
+                for diagnostic in map(censor, diagnostics)
             ]
 
         def warn(diagnostics: Iterable[Diagnostic]) -> None:

@@ -19,5 +19,5 @@ class Provisioner(Protocol):
     def validate(self, config: Object, connection: Object | None) -> list[Diagnostic]:
         """The values may be unknown. Called again before each run."""
 
-    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
-        """Raises `BermError`, and may be cancelled. The values are known."""
+    async def run(self, config: Object, connection: Object | None, output: Output, *, secret: bool) -> None:
+        """Raises `BermError`, and may be cancelled. The values are known. With `secret`, some are sensitive."""

@@ -14,6 +14,9 @@ from berm.provisioners.base import CONNECTION, Local, arguments, given
 from berm.provisioners.output import relay
 from berm.values import BOOL, STRING, Null, Object, list_of, map_of, quote
 
+_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
+_COMMAND = "BERM_COMMAND"
+
 
 class LocalExec:
     schema = arguments(
@@ -35,7 +38,7 @@ class LocalExec:
             return [error("Invalid local-exec provisioner command", detail, path=("command",))]
         return []
 
-    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
+    async def run(self, config: Object, connection: Object | None, output: Output, *, secret: bool) -> None:
         values = given(config)
         interpreter = [word for word in values.get("interpreter") or ("/bin/sh", "-c") if word is not None]
         words = [*interpreter, values["command"]]
@@ -45,6 +48,10 @@ class LocalExec:
             output("local-exec: Executing: Suppressed by quiet=true")
         else:
             output(f"Executing: [{' '.join(map(quote, words))}]")
+        if secret and len(interpreter) == 2 and Path(interpreter[0]).name in _SHELLS and interpreter[1] == "-c":
+            # Every user can read a process's arguments, but not its environment.
+            added[_COMMAND] = values["command"]
+            words = [*interpreter, f'eval "unset {_COMMAND}; ${_COMMAND}"']
         try:
             status, tail = await _execute(
                 self._find(words[0]), words, directory, {**self._local.environment, **added}, output

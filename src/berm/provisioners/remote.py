@@ -65,7 +65,7 @@ class RemoteExec(_Remote):
     schema = arguments("", inline=list_of(STRING), script=STRING, scripts=list_of(STRING))
     alternatives = ("inline", "script", "scripts")
 
-    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
+    async def run(self, config: Object, connection: Object | None, output: Output, *, secret: bool) -> None:
         async with self._host(connection) as host:
             scripts = self._scripts(config)
             await host.connect(output)
@@ -101,7 +101,7 @@ class File(_Remote):
     schema = arguments("destination", source=STRING, content=STRING, destination=STRING)
     alternatives = ("source", "content")
 
-    async def run(self, config: Object, connection: Object | None, output: Output) -> None:
+    async def run(self, config: Object, connection: Object | None, output: Output, *, secret: bool) -> None:
         async with self._host(connection) as host:
             _require_text(config, "source", "destination")
             values = given(config)

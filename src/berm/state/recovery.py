@@ -34,7 +34,7 @@ def _listing(edits: Edits) -> str:
         if stored is None:
             lines.append(f"  - {slot}: removed")
         else:
-            lines.append(f"  - {slot}" + f" [id={stored.id}]" * bool(stored.id) + ", tainted" * stored.tainted)
+            lines.append(f"  - {slot}" + f" [id={stored.id}]" * bool(stored.id) + ", unfinished" * stored.tainted)
     return "\n".join(lines)
 
 
@@ -44,10 +44,11 @@ def unfinished(replay: Replay) -> list[Diagnostic]:
     if not lost:
         return []
     return [
-        warning(
+        error(
             "A create may have been cut short",
             "The last run ended after it asked for these, and before it learnt their IDs:\n"
             + "".join(f"  - {name}\n" for name in lost)
-            + "\nIf the cloud made them, import or delete them; otherwise the next apply makes them again.",
+            + "\nTheir providers cannot tell whether the cloud made them. If it did, import or delete them. "
+            "berm stops only this once: the next apply makes them again.",
         )
     ]

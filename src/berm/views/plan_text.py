@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from berm.addresses import InstanceAddress
 from berm.engine.plan import Change, OutputChange, Plan
 from berm.values import DYNAMIC, Path
+from berm.values.secrecy import with_echoes_marked
 from berm.views.change_text import ChangeWriter
 from berm.views.diff.compare import EVERYTHING, Focus, compare
 from berm.views.diff.nodes import Node, Secret
@@ -95,7 +96,8 @@ def _harm(changes: list[Change], style: Style) -> Iterator[str]:
 
 def _body(plan: Plan, change: Change, focus: Focus) -> Node:
     schema = plan.schemas.of(change.provider, change.slot.address)
-    return compare(change.before, change.after, schema.block, EVERYTHING if focus == EVERYTHING else focus)
+    before, after = with_echoes_marked(change.before), with_echoes_marked(change.after)
+    return compare(before, after, schema.block, EVERYTHING if focus == EVERYTHING else focus)
 
 
 def _relevant_drift(plan: Plan) -> Iterator[tuple[Change, Node]]:

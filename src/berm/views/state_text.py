@@ -6,6 +6,7 @@ from berm.engine.plan import DecodedState
 from berm.functions.display import format_value
 from berm.state.model import Slot, StoredOutput
 from berm.values import NO_MARKS, SENSITIVE, mark, type_of, unmark_deep
+from berm.values.secrecy import with_echoes_marked
 from berm.views.change_text import block_header
 from berm.views.diff.compare import compare
 from berm.views.diff.writer import Writer
@@ -48,7 +49,7 @@ class _Printer:
             yield from self.module(child, first and not tree.items)
 
     def object(self, slot: Slot) -> str:
-        stored, value = self._decoded.state.objects[slot], self._decoded.values[slot]
+        stored, value = self._decoded.state.objects[slot], with_echoes_marked(self._decoded.values[slot])
         block = self._decoded.schemas.of(stored.provider, slot.address).block
         remark = f" (deposed object {slot.deposed})" if slot.deposed else " (tainted)" if stored.tainted else ""
         body = self._writer.write(compare(value, value, block), full=True)

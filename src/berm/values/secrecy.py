@@ -1,0 +1,47 @@
+"""Secrets that come back without their marks: in an attribute that mirrors another, or in a provider's words."""
+
+import re
+from collections.abc import Iterator
+
+from berm.values.marks import SENSITIVE, mark_paths, unmark_paths
+from berm.values.model import HAS_MARKS, Keyed, Sequence, Value, traits
+from berm.values.paths import Path, value_at
+
+# Shorter text turns up by chance, and hiding it would only tell what the secret is.
+_SHORTEST = 6
+
+
+def _texts(value: Value | None, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, (Keyed, Sequence)):
+        for step, item in value.items() if isinstance(value, Keyed) else enumerate(value):
+            yield from _texts(item, (*path, step))
+
+
+def secrets_of(value: Value) -> set[str]:
+    if not traits(value) & HAS_MARKS:
+        return set()
+    plain, marks = unmark_paths(value)
+    return {text for path, _ in marks for _, text in _texts(value_at(plain, path)) if len(text) >= _SHORTEST}
+
+
+def with_echoes_marked(value: Value) -> Value:
+    """For display: any other part of the value that equals one of its secrets is sensitive too."""
+    if not (secrets := secrets_of(value)):
+        return value
+    plain, marks = unmark_paths(value)
+    marked = {path for path, _ in marks}
+    echoes = [
+        (path, SENSITIVE)
+        for path, text in _texts(plain)
+        if text in secrets and not any(path[:length] in marked for length in range(len(path) + 1))
+    ]
+    return mark_paths(plain, marks + echoes) if echoes else value
+
+
+def censored(text: str, value: Value) -> str:
+    """The text without the value's secrets, also where it has them escaped."""
+    forms = {form for secret in secrets_of(value) for form in (secret, secret.strip(), repr(secret)[1:-1]) if form}
+    pattern = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    return re.sub(pattern, "(sensitive value)", text) if forms else text
