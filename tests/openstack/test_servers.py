@@ -106,8 +106,12 @@ def test_an_import_and_other_words_change_nothing(bench, member):
         "block_device": [root(2), blank(1)],
         "network": [nic(1), {"port": "${openstack_networking_port_v2.it.id}"}, nic(0, access_network=True)],
         "security_groups": ["${openstack_networking_secgroup_v2.it.name}"],
+        "user_data": "#cloud-config",
+        "metadata": {"mine": "x"},
+        "force_delete": True,
     }
     bench.apply(**arguments)
+    member.call("POST", f"compute/servers/{bench.id}/metadata", {"metadata": {"theirs": "y"}})
     server, nics, volumes = bench.id, bench.nics(), bench.volumes()
     arguments["security_groups"] = ["${openstack_networking_secgroup_v2.it.id}"]
     bench.write(**arguments, image_name="${var.image}")
@@ -127,6 +131,10 @@ def test_an_import_and_other_words_change_nothing(bench, member):
     project.assert_no_changes()
     bench.update(**arguments | {"block_device": [root(2), blank(3)]})
     assert [(each["id"], each["size"]) for each in bench.volumes()] == [(volumes[0]["id"], 2), (volumes[1]["id"], 3)]
+
+    project.apply(f"-replace={SERVER}")
+    bench.volumes()
+    assert bench.nics()[1] == nics[1]
 
 
 def test_images(bench, member, prefix):
@@ -245,6 +253,10 @@ def test_a_volume_of_its_own(bench):
     bench.project.apply()
     assert [each["size"] for each in bench.volumes()] == [1, 3]
 
+    bench.project.run("state", "rm", "openstack_blockstorage_volume_v3.it")
+    bench.project.run("import", "openstack_blockstorage_volume_v3.it", bench.volumes()[1]["id"])
+    bench.project.assert_no_changes()
+
 
 def test_the_go_provider_agrees_after_each_change(bench, tofu):
     peer = bench.project.using(tofu)
@@ -252,12 +264,13 @@ def test_the_go_provider_agrees_after_each_change(bench, tofu):
     bench.write(block_device=[root(1), blank(1), blank(2)], network=[nic(0), nic(1)], **groups)
     peer.run("init")
     peer.apply()
+    bench.volumes()
     server = bench.id
     for devices, nics in [
         ([root(3), blank(2)], [nic(1)]),
-        ([root(3), blank(4), blank(2, delete_on_termination=False)], [nic(0, fixed_ip_v4="10.90.0.9"), nic(1)]),
+        ([root(3, delete_on_termination=False), blank(4), blank(2)], [nic(0, fixed_ip_v4="10.90.0.9"), nic(1)]),
     ]:
-        bench.update(block_device=devices, network=nics, **groups)
+        assert "The Go provider" not in bench.update(block_device=devices, network=nics, **groups).text
         peer.assert_no_changes()
     assert bench.id == server
 

@@ -10,7 +10,7 @@ from berm.engine.objects import Known, remember, stored_marks, with_marks
 from berm.engine.plan import Action, Change, PlanOptions, Reason
 from berm.engine.refresher import Refresher
 from berm.engine.removals import Removals
-from berm.engine.site import Arguments, Site
+from berm.engine.site import Arguments, Site, differs
 from berm.engine.tentative import either_outcome, may_stay
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
@@ -97,14 +97,13 @@ class InstancePlanner:
 
     async def _restated(self, site: Site, provider: Restater, prior: Known, arguments: Arguments) -> Known:
         with site.calling() as warn:
-            config = site._ignoring(prior.instance, arguments.config)
+            config = site.ignoring(prior.instance, arguments.config)
             reply = await provider.restate(site.node.resource.type, prior.instance, config)
             warn(reply.warnings)
         if reply.instance:
             # It may have taken over a sensitive value.
-            prior = remember(
-                reply.instance, site.node.schema, stored_marks(prior.stored) + arguments.marks, prior.stored
-            )
+            taken = [mark for mark in arguments.marks if differs(prior.instance.value, reply.instance.value, mark[0])]
+            prior = remember(reply.instance, site.node.schema, stored_marks(prior.stored) + taken, prior.stored)
             self._refresher.keep(site.slot, prior)
         return prior
 

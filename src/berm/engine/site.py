@@ -153,7 +153,7 @@ class Site:
     async def propose(self, arguments: Arguments, prior: Known | None, *, replace: bool = False) -> Proposal:
         """Asks the provider what it takes to get from the prior object to the configuration."""
         before = prior.instance if prior else None
-        config = self._ignoring(before, arguments.config)
+        config = self.ignoring(before, arguments.config)
         reply = await self._ask(before, config)
         planned = reply.planned.value
         paths: tuple[Path, ...] = ()
@@ -161,7 +161,7 @@ class Site:
         in_place = None
         if prior and before:
             if reply.lenient and not self.block.ignore_all_changes:  # the old SDK may have put a default back
-                planned = self._ignoring(before, planned)
+                planned = self.ignoring(before, planned)
             paths = tuple([path for path in reply.requires_replace if differs(before.value, planned, path)])
             action = "no-op" if identical(before.value, planned) and not reply.work_left else "update"
             if paths or replace:
@@ -173,7 +173,7 @@ class Site:
         instance = structs.replace(reply.planned, value=planned)
         return Proposal(action, config, instance, after, paths, reply.lenient, in_place, reply.recoverable)
 
-    def _ignoring(self, prior: Instance | None, value: Object) -> Object:
+    def ignoring(self, prior: Instance | None, value: Object) -> Object:
         block = self.block
         if prior is None or not (block.ignore_changes or block.ignore_all_changes):
             return value

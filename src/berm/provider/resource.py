@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from berm.diagnostics import Diagnostic, failure
 from berm.provider import checks, wire
+from berm.provider.comparison import is_known
 from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REQUIRED, Data, Field, Fields, secrets_in, string
-from berm.provider.planning import Draft
+from berm.provider.planning import Draft, plan_block
 from berm.provider.survey import Rule
 from berm.provider.waiting import Deadline
 from berm.values import Path
@@ -79,6 +80,14 @@ class Operation(Generic[Api]):
 
     def changes(self, *names: str) -> bool:
         return not self.changed.isdisjoint(names)
+
+    def take_configured(self, *names: str) -> list[str]:
+        """While restating, counts these arguments as applied. Gives those that were not, and are known."""
+        fields = {name: self.fields[name] for name in names if is_known(self.config[name])}
+        planned = plan_block(fields, self.values, self.config)
+        taken = [name for name in fields if planned[name] != self.values[name]]
+        self.values |= planned
+        return taken
 
     def option(self, block: str, name: str) -> Any:
         """An argument of a block that appears at most once."""

@@ -100,7 +100,7 @@ async def _rebuild(op: Op, server: Data, image: str | None) -> Data:
         image = image_of(root_volume(server, await attached_volumes(op.api, server)) or {}) or ""
     arguments = {key: value for key, value in op.create_body().items() if key in ("personality", "adminPass")}
     await actions.act(op, "rebuild", arguments | {"imageRef": image})
-    # No read shows personality, so a failure from here on would otherwise wipe the disk a second time.
     server = await actions.at_rest(op, *actions.CHANGEABLE)
+    # No read shows personality, so a failure from here on would otherwise wipe the disk a second time.
     await op.record("personality", "image_id", "image_name")
     return server

@@ -68,9 +68,9 @@ class DiskEdits:
         pairing = self.pairing
         if pairing.ambiguous and is_known(pairing.new):
             detail = (
-                f"In the state, {spell_blocks('block_device', sorted(pairing.ambiguous))} stand for disks of one kind, "
-                "and the new blocks do not show which to keep, change or detach. Change, add or remove one disk at a "
-                "time. To remove one of two equal disks, first make it differ, such as in size, and apply that."
+                f"The new blocks do not show what becomes of {spell_blocks('block_device', sorted(pairing.ambiguous))} "
+                "of the state, since several disks have the same source. Change, add or remove one disk at a time. "
+                "To remove one of two equal disks, first make it differ, such as in size, and apply that."
             )
             yield error("Cannot tell the server's disks apart", detail, path=("block_device",))
         for before in self.leaving:

@@ -32,7 +32,7 @@ from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_disks import (
     BLOCK_DEVICE,
 )
-from berm.providers.openstack.compute.server_nics import NETWORK
+from berm.providers.openstack.compute.server_nics import FLOATING_IP, NETWORK
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
@@ -115,6 +115,7 @@ FIELDS: Fields = {
         canonical=str.lower,
         implied=lambda body: "auto" if body.get("addresses") else "none",
     ),
+    "floating_ip": FLOATING_IP,
     "access_ip_v4": string(COMPUTED | LOCAL, follows=("network",)),
     "access_ip_v6": string(COMPUTED | LOCAL, follows=("network",)),
     "block_device": block_list(
@@ -122,6 +123,12 @@ FIELDS: Fields = {
         wire="block_device_mapping_v2",
         fields=BLOCK_DEVICE,
         encode=lambda devices: [{"boot_index": 0} | device for device in devices],
+    ),
+    "volume": block_set(
+        OPTIONAL | LOCAL,
+        retired="Use openstack_compute_volume_attach_v2 or a block_device instead.",
+        check=lambda _: "no longer attaches a volume. Use openstack_compute_volume_attach_v2 or a block_device.",
+        fields=dict.fromkeys(("id", "volume_id", "device"), string()),
     ),
     "metadata": string_map(OPTIONAL | UNREAD),
     "all_metadata": string_map(COMPUTED, wire="metadata", follows=("metadata",)),

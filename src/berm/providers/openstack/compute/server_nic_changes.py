@@ -106,7 +106,7 @@ async def change_nics(op: Op, pairing: Pairing) -> None:
 
     op.values["network"] = op.prior["network"] = [
         held[pairing.origins.get(index, ~index)]
-        | {"access_network": bool(block["access_network"])}
+        | {"access_network": bool(block["access_network"]), "floating_ip": block["floating_ip"] or ""}
         | ({"name": block["name"]} if block["name"] else {})
         for index, block in enumerate(blocks)
     ]

@@ -6,18 +6,20 @@ from typing import Any
 
 from berm.diagnostics import failure
 from berm.provider.comparison import equal
-from berm.provider.fields import COMPUTED, DEFAULTED, Data, Fields, boolean, string
+from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, OPTIONAL, Data, Fields, boolean, string
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import NETWORKS, PORTS
 from berm.providers.openstack.network.base import network_id
 from berm.providers.openstack.rest import address_form
 
+FLOATING_IP = string(OPTIONAL | LOCAL, retired="Use openstack_networking_floatingip_associate_v2 instead.")
 NETWORK: Fields = {
     "uuid": string(DEFAULTED),
     "name": string(DEFAULTED),
     "port": string(DEFAULTED),
     "fixed_ip_v4": string(DEFAULTED),
     "fixed_ip_v6": string(DEFAULTED, canonical=address_form),
+    "floating_ip": FLOATING_IP,
     "mac": string(COMPUTED),
     "access_network": boolean(default=False),
 }
@@ -87,11 +89,9 @@ async def _from_ports(op: Op, mac_order: list[str]) -> list[Data]:
     if op["network"]:
         pairs = with_ports(op["network"], ports)
     else:
+        unset = {"access_network": False, "floating_ip": ""}
         # Nova leaves the ports that it makes unnamed. The first plan after an import learns of other separate ones.
-        pairs = [
-            ({"port": port["id"] if op.importing and port.get("name") else "", "access_network": False}, port)
-            for port in ports
-        ]
+        pairs = [(unset | {"port": port["id"] if op.importing and port.get("name") else ""}, port) for port in ports]
     return await asyncio.gather(*(describe(op, nic, port) for nic, port in pairs))
 
 

@@ -20,6 +20,7 @@ from berm.providers.openstack.compute.server_disks import (
     root_volume,
     size_of,
 )
+from berm.providers.openstack.compute.server_fields import encode_user_data
 from berm.providers.openstack.compute.server_nic_changes import ADOPTED_PORTS, paired
 from berm.providers.openstack.compute.server_nics import with_ports
 from berm.providers.openstack.compute.server_security import restate_groups
@@ -28,6 +29,8 @@ from berm.providers.openstack.compute.volume_actions import type_name
 from berm.providers.openstack.kinds import PORTS, SERVERS
 
 _FLAVOR_NAME_SHOWN = (2, 47)
+_UNSHOWN = ("user_data", "scheduler_hints", "personality", "admin_pass")
+_USER_DATA = "OS-EXT-SRV-ATTR:user_data"  # for administrators
 
 
 async def restate(op: Op) -> None:
@@ -35,7 +38,8 @@ async def restate(op: Op) -> None:
     known = {name for name, value in config.items() if value and is_known(value)}
     if "network" in known and (imported or op.changes("network")):
         await _restate_nics(op, config["network"])
-    if "block_device" in known and op.changes("block_device") and (server := await op.api[SERVERS].get(op["id"])):
+    server = await op.api[SERVERS].get(op["id"])
+    if "block_device" in known and op.changes("block_device") and server:
         await (_restate_imported_disks if imported else _restate_disks)(op, server, config["block_device"])
     if "security_groups" in known and op.changes("security_groups"):
         await restate_groups(op, config["security_groups"])
@@ -43,8 +47,29 @@ async def restate(op: Op) -> None:
         op["flavor_name"] = await _retired_flavor_name(op) or _take_name(op, "flavor")
     if "image_name" in known and op["image_name"] == IMAGE_GONE:
         op["image_name"] = _take_name(op, "image")
-    if is_known([config["network"], config["block_device"]]):
+    if imported and server:
+        _restate_unshown(op, server)
+    if is_known([config[name] for name in ("network", "block_device", *_UNSHOWN)]):
         op.notes.pop(UNCOMPARED, None)
+
+
+def _restate_unshown(op: Op, server: Data) -> None:
+    """Nothing shows that an imported server differs in these, and a change would replace or rebuild it."""
+    config, shown = op.config, server.get(_USER_DATA)
+    differs = (
+        _USER_DATA in server and isinstance(config["user_data"], str) and shown != encode_user_data(config["user_data"])
+    )
+    if taken := op.take_configured(*(name for name in _UNSHOWN if name != "user_data" or not differs)):
+        detail = (
+            f"The cloud does not show {', '.join(taken)}, so berm takes the configuration's word, and changes nothing."
+        )
+        op.warnings.append(warning("Part of the imported server cannot be checked", detail, path=(taken[0],)))
+    op.take_configured("stop_before_destroy", "force_delete", "vendor_options")
+    if is_known([config["metadata"], config["tags"]]):
+        op["metadata"] = {
+            key: value for key, value in (op["metadata"] or {}).items() if key in (config["metadata"] or ())
+        }
+        op["tags"] = [tag for tag in config["tags"] or () if tag in (op["all_tags"] or ())]
 
 
 async def _retired_flavor_name(op: Op) -> str | None:

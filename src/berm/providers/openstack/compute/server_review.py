@@ -24,6 +24,7 @@ from berm.providers.openstack.compute.server_sources import NO_IMAGE
 from berm.providers.openstack.kinds import IMAGES, SERVERS
 from berm.providers.openstack.preflight.catalogs import IMAGE, Planned
 from berm.providers.openstack.rest import exact_image_name
+from berm.values import to_plain
 
 _METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
 _LONGEST_VALUE = 255
@@ -85,7 +86,9 @@ async def _nic_changes(item: Planned) -> None:
         pairing = await paired(await item.api(), item.before["network"] or [], wanted_nics(item.before, config) or [])
         if item.survey.checks and (problem := ambiguity(pairing)):
             item.fail(problem.summary, problem.detail, problem.path)
-        fate = "is detached" if all(map(is_decided, pairing.new)) else "may be detached"
+        # A name that no network has yet may be a new one for the same network.
+        certain = all(is_decided(each := pairing.new[i]) and (each["uuid"] or each["port"]) for i in pairing.arriving)
+        fate = "is detached" if certain else "may be detached"
         for index in pairing.leaving:
             nic = pairing.old[index]
             for address in () if nic["port"] else filter(None, map(nic.get, ADDRESSES)):
@@ -113,7 +116,8 @@ async def _disk_changes(item: Planned) -> None:
         for name in (name for name in BOOT_ONLY if new[index][name] and new[index][name] != "disk"):
             detail = f'Nova takes "{name}" only for a new server. It attaches this volume as an ordinary disk.'
             warn("A setting waits for the next server", detail, "block_device", index, name)
-    if item.wanted["image_id"] and not any(map(is_local_image, new)) and new:
+    assert item.subject.config
+    if to_plain(item.subject.config)["image_id"] and not any(map(is_local_image, new)) and new:
         detail = (
             'It forgets the "image_id" of a server that has block devices, unless one of them is that image with '
             'destination_type "local". berm is not affected.'

@@ -25,6 +25,11 @@ from berm.providers.openstack.compute.server_disks import (
     note_volumes,
 )
 from berm.providers.openstack.compute.server_fields import FIELDS
+from berm.providers.openstack.compute.server_floating_ips import (
+    associate_floating_ips,
+    floating_addresses,
+    observe_floating_ips,
+)
 from berm.providers.openstack.compute.server_nic_changes import release_ports, warn_of_order
 from berm.providers.openstack.compute.server_nic_plans import plan_nics
 from berm.providers.openstack.compute.server_nics import observe_nics
@@ -88,6 +93,7 @@ class Server(RestResource):
     async def complete(self, op: Op, body: Data) -> None:
         await note_volumes(op, body)
         await self.observe(op, await actions.set_power(op, body, op["power_state"].upper()))
+        await associate_floating_ips(op, set())
 
     async def discard(self, op: Op) -> None:
         """Nova may have made volumes for it that would outlast it."""
@@ -124,12 +130,17 @@ class Server(RestResource):
             observe_source(op, "image", IMAGES, body, IMAGE_GONE),
         )
         await asyncio.gather(*map(take_in, parts))
+        if op.action == "read":
+            await take_in(observe_floating_ips(op, body))
 
     async def update(self, op: Op) -> None:
         op.notes.pop(UNCOMPARED, None)
+        floating = floating_addresses(op.prior)
         await change_server(op)
         server = await current(op, SERVERS, op["id"])
         await self.observe(op, server)
+        if op.changes("floating_ip", "network"):
+            await associate_floating_ips(op, floating)
         if op.changes("network"):
             warn_of_order(op, server)
 

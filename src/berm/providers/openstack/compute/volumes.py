@@ -24,6 +24,7 @@ from berm.provider.fields import (
     string_list,
     string_map,
 )
+from berm.provider.notes import UNCOMPARED
 from berm.provider.proofs import Marker
 from berm.provider.rules import check
 from berm.providers.openstack.blockers import naming_snapshots
@@ -95,6 +96,7 @@ class Volume(RestResource):
     kind = VOLUMES
     proof = Marker("metadata")
     timeouts = TEN_MINUTES
+    restated = ("volume_type",)
     review = (_loss, check(_can_be_resized), *VOLUME_RULES)
     fields = {
         "region": REGION,
@@ -129,6 +131,15 @@ class Volume(RestResource):
             },
         ),
     }
+
+    async def restate(self, op: Op) -> None:
+        wanted = op.config["volume_type"]
+        if isinstance(wanted, str) and await actions.type_name(op, wanted) == await actions.type_name(
+            op, op["volume_type"] or ""
+        ):
+            op["volume_type"] = wanted
+        if op.notes.pop(UNCOMPARED, None):
+            op.take_configured("enable_online_resize", "volume_retype_policy", "scheduler_hints")
 
     async def post(self, op: Op) -> Data:
         hints = scheduler_hints(op)

@@ -1,7 +1,7 @@
 """Nova's floating IPs. Nova only passed these calls on to Neutron, so the IDs are Neutron's."""
 
 from berm.diagnostics import failure
-from berm.provider.errors import CallError, unless_missing
+from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, boolean, string
 from berm.provider.proofs import Marker
 from berm.provider.resource import Resource
@@ -71,8 +71,14 @@ class ServerAssociation(Resource[Cloud]):
 
     async def create(self, op: Op) -> None:
         floating_ip = await floating_ip_at(op)
-        target = await _target(op)
-        await op.api[FLOATING_IPS].update(floating_ip["id"], target)
+        targets = await _targets(op)
+        for target in targets:
+            try:
+                await op.api[FLOATING_IPS].update(floating_ip["id"], target)
+                break
+            except Refusal as refusal:
+                if refusal.kind != "ExternalGatewayForFloatingIPNotFound" or target is targets[-1]:
+                    raise
         op["fixed_ip"] = op["fixed_ip"] or ""
         op["id"] = f"{op['floating_ip']}/{op['instance_id']}/{op['fixed_ip']}"
         await op.record()
@@ -104,8 +110,8 @@ def _addresses(server: Data) -> list[str]:
     return [each.get("addr") for network in (server.get("addresses") or {}).values() for each in network]
 
 
-async def _target(op: Op) -> Data:
-    """Unless an address is given, it is the first IPv4 one that Nova shows."""
+async def _targets(op: Op) -> list[Data]:
+    """Unless an address is given, the IPv4 ones in Nova's order, of which the first with a router is taken."""
     server = await current(op, SERVERS, op["instance_id"])
     ports = {
         each["ip_address"]: port["id"]
@@ -113,8 +119,9 @@ async def _target(op: Op) -> Data:
         for each in port.get("fixed_ips") or ()
         if ":" not in each["ip_address"]
     }
-    address = op["fixed_ip"] or next((each for each in (*_addresses(server), *ports) if each in ports), None)
-    if address not in ports:
+    address = op["fixed_ip"]
+    usable = [each for each in dict.fromkeys([address] if address else (*_addresses(server), *ports)) if each in ports]
+    if not usable:
         lack = f"does not have the address {address}. It has {', '.join(ports)}" if ports else "has no IPv4 address"
         raise CallError(f'The server "{server.get("name")}" ({server["id"]}) {lack}.')
-    return {"port_id": ports[address], "fixed_ip_address": address}
+    return [{"port_id": ports[each], "fixed_ip_address": each} for each in usable]
