@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator
+from copy import copy
 
 from berm.diagnostics import Diagnostic
 from berm.provider import checks
+from berm.provider.errors import Refusal
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -31,7 +33,7 @@ from berm.provider.planning import described_blocks
 from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.kinds import PORTS
+from berm.providers.openstack.kinds import PORTS, SERVERS
 from berm.providers.openstack.network.base import NAMED, NeutronResource
 from berm.providers.openstack.preflight.networks import PORT_RULES
 from berm.providers.openstack.rest import TEN_MINUTES, VALUE_SPECS, address_form
@@ -149,6 +151,23 @@ class Port(NeutronResource):
                 if (option["name"], option["ip_version"]) not in kept
             ]
         return body | _emptied(op, op.changes)
+
+    async def delete(self, op: Op) -> None:
+        """Recent clouds let only Nova take a port away from a server."""
+        try:
+            await super().delete(op)
+        except Refusal as refusal:
+            port = await op.api[PORTS].fetch(op["id"]) if refusal.status == 403 else None
+            if not (port and port.get("device_id") and str(port.get("device_owner")).startswith("compute:")):
+                raise
+            from berm.providers.openstack.compute.server_nic_changes import detach_port
+
+            server = copy(op)
+            server.values = {"id": port["device_id"]}
+            if not await op.api[SERVERS].fetch(server["id"]):
+                raise
+            await detach_port(server, op["id"])
+            await super().delete(op)
 
     async def observe(self, op: Op, body: Data) -> None:
         await super().observe(op, without_own_mac(body, op["allowed_address_pairs"] or []))
