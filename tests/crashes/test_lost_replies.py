@@ -1,13 +1,17 @@
 """A create's reply is lost, with berm alive or dead."""
 
+import os
 import re
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.crashes.inventory import assert_same, bodies, in_cloud, plant_look_alikes
+from tests.plugins.conftest import toy  # noqa: F401
+from tests.support.clouds import eventually
 from tests.support.proxy import DROP, Reply
 
 # Each type's create. Sent again by someone else without berm's marker, it makes a look-alike.
@@ -221,6 +225,47 @@ def test_a_marker_left_by_a_crash_is_erased(site, proxy):
     site.apply()
     assert ids(site, "instance") == server
     assert_same(site.client, site)
+
+
+def test_an_association_whose_port_is_replaced_before_it_is_finished(site, proxy):
+    def tamper(request, forward):
+        reply = forward()
+        if request.method == "PUT" and request.json().get("floatingip", {}).get("port_id"):
+            process.kill()
+        return reply
+
+    proxy.tamper = tamper
+    process = site.start("apply", "-auto-approve", "-target=openstack_networking_floatingip_associate_v2.it")
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    proxy.tamper = lambda request, forward: forward()
+    site.apply("-var=generation=1")
+    assert_same(site.client, site)
+
+
+def test_a_delete_that_is_still_at_work_is_waited_for(site, proxy, monkeypatch):
+    site.write(NETWORK % "").apply()
+    (old,) = ids(site, "network")
+    kill_at(site, proxy, old, "-destroy", method="DELETE", arrives=False)
+    monkeypatch.setattr("berm.provider.recovery._PATIENCE", 60)
+    proxy.intercept("GET", old, lambda reply: site.client.remove(f"network/networks/{old}") or reply)
+    site.apply()
+    assert len(ids(site, "network")) == 1
+    assert_same(site.client, site)
+
+
+def test_a_plugins_unfinished_create_stops_the_next_run_once(toy):  # noqa: F811
+    toy.write('resource "toy_thing" "it" {\nname = "it"\nbehave = "hang"\n}')
+    process = toy.start("apply", "-auto-approve")
+    (helper,) = eventually(lambda: toy.noted("hanging"))
+    process.kill()
+    (toy.directory / "go").touch()
+    with suppress(ProcessLookupError):
+        os.kill(int(helper), signal.SIGKILL)
+    process.communicate()
+    shown = toy.write('resource "toy_thing" "it" { name = "it" }').apply(code=1).text
+    assert "A create may have been cut short" in shown and "toy_thing.it" in shown
+    toy.apply()
 
 
 def test_taint_overrules_a_takeover(site, proxy):

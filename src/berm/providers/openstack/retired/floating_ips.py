@@ -3,8 +3,8 @@
 from berm.diagnostics import failure
 from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, boolean, string
-from berm.provider.proofs import Marker
-from berm.provider.resource import Resource
+from berm.provider.proofs import Marker, UniqueKey
+from berm.provider.recovery import Recoverable
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, SERVERS
 from berm.providers.openstack.network.base import NeutronResource, network_id
@@ -47,11 +47,12 @@ class ComputeFloatingIp(NeutronResource):
             op["pool"] = (await op.api[NETWORKS].get(body["floating_network_id"]) or {}).get("name")
 
 
-class ServerAssociation(Resource[Cloud]):
+class ServerAssociation(Recoverable[Cloud]):
     """Its ID is ADDRESS/SERVER_ID/FIXED_IP, where the last part may be empty."""
 
     noun = "floating IP association"
     kind = SERVERS
+    proof = UniqueKey()
     successor = "openstack_networking_floatingip_associate_v2"
     timeouts = {"create": 600}
     review = SERVER_ASSOCIATION_RULES
@@ -69,19 +70,28 @@ class ServerAssociation(Resource[Cloud]):
             raise failure("Invalid import ID", "It must be ADDRESS/SERVER_ID or ADDRESS/SERVER_ID/FIXED_IP.")
         return {"id": f"{address}/{server}/{fixed}", "floating_ip": address, "instance_id": server, "fixed_ip": fixed}
 
-    async def create(self, op: Op) -> None:
-        floating_ip = await floating_ip_at(op)
-        targets = await _targets(op)
-        for target in targets:
+    async def post(self, op: Op) -> Data:
+        id = (await floating_ip_at(op))["id"]
+        *others, last = await _targets(op)
+        for target in others:
             try:
-                await op.api[FLOATING_IPS].update(floating_ip["id"], target)
-                break
+                return await op.api[FLOATING_IPS].update(id, target)
             except Refusal as refusal:
-                if refusal.kind != "ExternalGatewayForFloatingIPNotFound" or target is targets[-1]:
+                if refusal.kind != "ExternalGatewayForFloatingIPNotFound":
                     raise
+        return await op.api[FLOATING_IPS].update(id, last)
+
+    def take(self, op: Op, body: Data) -> None:
         op["fixed_ip"] = op["fixed_ip"] or ""
         op["id"] = f"{op['floating_ip']}/{op['instance_id']}/{op['fixed_ip']}"
-        await op.record()
+
+    async def look(self, op: Op) -> Data | None:
+        return await _associated(op)
+
+    async def candidates(self, op: Op) -> list[Data]:
+        return [body] if (body := await _associated(op)) else []
+
+    async def complete(self, op: Op, body: Data) -> None:
         if op["wait_until_associated"]:
             waiting = f"Nova does not show {op['floating_ip']} on the server {op['instance_id']} yet."
             await op.deadline.until(
