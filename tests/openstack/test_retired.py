@@ -162,6 +162,22 @@ def test_volumes_change_in_place_and_are_found(start, member, prefix):
     assert differences({"id": id, "size": 2, "bootable": "false"}, finder.attributes(f"data.{VOLUME}")) == []
 
 
+def test_multiattach_comes_from_the_volume_type(admin, start, prefix):
+    admin.make("block-storage/types", {"volume_type": {"name": prefix, "extra_specs": {"multiattach": "<is> True"}}})
+    project = start("""
+        resource "openstack_blockstorage_volume_v3" "it" {
+          size        = 1
+          multiattach = true
+          volume_type = var.edited ? var.prefix : null
+        }
+    """)
+    assert "multiattach parameter has been removed" in project.apply(code=1).text
+    project.apply("-var=edited=true")
+    project.assert_no_changes("-var=edited=true")
+    id = project.attributes("openstack_blockstorage_volume_v3.it")["id"]
+    assert admin.get(f"block-storage/volumes/{id}")["multiattach"]
+
+
 def test_snapshots_are_found(start, sandbox, prefix):
     cloud = Client(sandbox.environment())
     with cloud.cleanup:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from berm.diagnostics import BermError, Diagnostic, error
+from berm.diagnostics import BermError, Diagnostic, error, warning
 from berm.provider import checks
 from berm.provider.fields import (
     COMPUTED,
@@ -25,13 +25,14 @@ from berm.provider.fields import (
     string_map,
 )
 from berm.provider.notes import UNCOMPARED
+from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
 from berm.provider.rules import check
 from berm.providers.openstack.blockers import naming_snapshots
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import volume_actions as actions
 from berm.providers.openstack.compute.volume_actions import attached_servers, detach, unsettled, wait_until_detached
-from berm.providers.openstack.kinds import VOLUMES
+from berm.providers.openstack.kinds import VOLUME_TYPES, VOLUMES
 from berm.providers.openstack.preflight.catalogs import Planned
 from berm.providers.openstack.preflight.storage import VOLUME_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, RestResource, current, scheduler_hints
@@ -57,6 +58,15 @@ def _only_cinders_keys(present: Data | None, wanted: Data) -> bool:
     """Cinder shows two keys of its own once a volume is attached."""
     added = {key: value for key, value in (present or {}).items() if key in ("attached_mode", "readonly")}
     return added | wanted == present
+
+
+async def _is_shareable(op: Op) -> bool:
+    """Whether the volume's type grants multiattach. Today's Cinder refuses a request that asks for it outright."""
+    return any(
+        op["volume_type"] in (each.get("id"), each.get("name"))
+        and "True" in (each.get("extra_specs") or {}).get("multiattach", "")
+        for each in await op.api[VOLUME_TYPES].listed()
+    )
 
 
 def _loss(item: Planned) -> None:
@@ -117,6 +127,7 @@ class Volume(RestResource):
         ),
         "source_replica": string(OPTIONAL | REPLACE | UNREAD),
         "volume_type": string(DEFAULTED),
+        "multiattach": boolean(OPTIONAL | LOCAL, retired='Choose a "volume_type" that allows it instead.'),
         "volume_retype_policy": string(
             OPTIONAL | LOCAL, default="never", check=checks.one_of("never", "on-demand", ignore_case=True)
         ),
@@ -132,6 +143,11 @@ class Volume(RestResource):
         ),
     }
 
+    def amend(self, draft: Draft) -> None:
+        if draft.changes("multiattach") and draft.planned["multiattach"] and not draft.replacing:
+            detail = '"multiattach" acts only on a new volume. For this one, its "volume_type" decides.'
+            draft.warnings.append(warning("The volume stays as it is", detail, path=("multiattach",)))
+
     async def restate(self, op: Op) -> None:
         wanted = op.config["volume_type"]
         if isinstance(wanted, str) and await actions.type_name(op, wanted) == await actions.type_name(
@@ -144,7 +160,7 @@ class Volume(RestResource):
     async def post(self, op: Op) -> Data:
         hints = scheduler_hints(op)
         return await op.api[VOLUMES].create(
-            op.create_body(),
+            op.create_body() | ({"multiattach": True} if op["multiattach"] and not await _is_shareable(op) else {}),
             {"OS-SCH-HNT:scheduler_hints": hints} if hints else None,
             _FROM_BACKUP if op["backup_id"] else None,
         )
