@@ -8,7 +8,7 @@ from functools import cached_property
 
 import requests
 
-ROOTS = {"network": "/v2.0", "image": "/v2", "key-manager": "/v1"}
+ROOTS = {"network": "/v2.0", "image": "/v2", "key-manager": "/v1", "load-balancer": "/v2", "dns": "/v2"}
 VERSIONS = {"compute": "compute 2.79", "block-storage": "volume 3.59"}
 PROVIDER = """
 terraform {

@@ -71,6 +71,17 @@ def invalid(path: Path, problem: str) -> Diagnostic:
     return error("Invalid value", f'"{name}" {problem}', path=path)
 
 
+def exactly_one(config: Data, first: str, second: str) -> Iterator[Diagnostic]:
+    if is_known([config[first], config[second]]) and bool(config[first]) == bool(config[second]):
+        yield error("Invalid combination of arguments", f'Exactly one of "{first}" and "{second}" must be set.')
+
+
+def at_least_one(config: Data, *names: str) -> Iterator[Diagnostic]:
+    if all(config[name] in (None, "") for name in names):
+        listed = ", ".join(f'"{name}"' for name in names)
+        yield error("Missing required argument", f"At least one of {listed} must be set.")
+
+
 def check_block(fields: Fields, config: Data, path: Path = ()) -> Iterator[Diagnostic]:
     for name, field in fields.items():
         if not _is_set(field, config[name]):

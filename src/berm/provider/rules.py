@@ -7,6 +7,7 @@ from typing import Any
 
 from berm.diagnostics import BermError
 from berm.provider.errors import CallError, Refusal
+from berm.provider.fields import Data
 from berm.provider.review import Tie
 from berm.provider.survey import Item, Rule, UntoldError, values_at
 from berm.provider.wire import UNREADABLE
@@ -46,6 +47,31 @@ def holds(kind: str, *patterns: str) -> Rule:
         for values, ties in (item.before, item.subject.provides), (item.wanted, item.subject.needs):
             held = [value for pattern in patterns for _, value in values_at(values, pattern)]
             ties += [Tie(kind, value, handover=True) for value in held if isinstance(value, str)]
+
+    return rule
+
+
+def unique(what: str, identity: Callable[[Data], tuple[object, ...]], argument: str) -> Rule:
+    """Like `holds`, for several values together. Two objects of the plan that would share them are refused."""
+
+    def key(item: Item[Any], values: Data) -> str | None:
+        parts = [item.survey.key(part) for part in identity(values)] if values else [None]
+        return None if None in parts else repr(parts)
+
+    async def takers(item: Item[Any]) -> dict[str | None, Item[Any]]:
+        """Those that stay as they are come last, and so prevail."""
+        peers = sorted(item.survey.by_type[item.subject.type], key=lambda peer: not peer.creates)
+        return {key(peer, peer.wanted): peer for peer in peers if peer.own}
+
+    async def rule(item: Item[Any]) -> None:
+        held, wanted = key(item, item.before), key(item, item.wanted)
+        item.subject.provides += [Tie(what, held, handover=True)] if held else []
+        item.subject.needs += [Tie(what, wanted, handover=True)] if wanted else []
+        if wanted and item.creates and item.survey.checks:
+            other = (await item.survey.once((item.subject.type, what), lambda: takers(item)))[wanted]
+            if other is not item:
+                detail = f"{other.subject.address} has the same {what}, and the cloud allows only one."
+                item.fail("Duplicate resource", detail, (argument,))
 
     return rule
 

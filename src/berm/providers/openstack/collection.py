@@ -26,7 +26,7 @@ _SAMPLED = 500
 class Kind(Struct, frozen=True):
     service: str
     path: str
-    key: str  # what wraps one object in a body
+    key: str  # what wraps one object in a body, if anything does
     list_key: str = ""  # what wraps a list, if it is not `key` with an "s"
     detail: bool = False  # whether the full list is under /detail
     version: Version | None = None  # for reads
@@ -35,6 +35,10 @@ class Kind(Struct, frozen=True):
     history: tuple[str, Version] | None = None  # a path under each object that outlasts it
     parent: tuple[str, ...] = ()  # what comes before `path` in a URL
     update_method: str = "PUT"
+    headers: tuple[tuple[str, str], ...] = ()  # for every request
+
+    def wrapped(self, attributes: Data) -> Data:
+        return {self.key: attributes} if self.key else attributes
 
     def under(self, *parent: str) -> "Kind":
         """The objects of this kind that belong to one other object."""
@@ -46,6 +50,7 @@ class Collection:
         self.service = service
         self._kind = kind
         self._path = (*kind.parent, kind.path)
+        self._headers = dict(kind.headers)
         self._names: dict[str, str] = {}
         self._by_id = Batcher(self._filter_ids if kind.service == "network" else self._scan)
         self._by_attribute: dict[str, Batcher[str, list[Data]]] = {}
@@ -103,17 +108,18 @@ class Collection:
         return await self._by_attribute[attribute].get(value) or []
 
     async def write(self, method: str, *path: str, body: Data | None = None, **options: Any) -> Data:
+        headers = self._headers | options.pop("headers", {})
         try:
-            return await self.service.call(method, (*self._path, *path), body, **options)
+            return await self.service.call(method, (*self._path, *path), body, headers=headers, **options)
         finally:
             self.forget()
 
     async def create(self, attributes: Data, beside: Data | None = None, version: Version | None = None) -> Data:
-        body = {self._kind.key: attributes, **(beside or {})}
+        body = self._kind.wrapped(attributes) | (beside or {})
         return self._unwrap(await self.write("POST", body=body, version=version))
 
     async def update(self, id: str, attributes: Data, **options: Any) -> Data:
-        body = {self._kind.key: attributes}
+        body = self._kind.wrapped(attributes)
         return self._unwrap(await self.write(self._kind.update_method, id, body=body, **options))
 
     async def act(self, id: str, action: str, arguments: Data | None = None, version: Version | None = None) -> None:
@@ -135,7 +141,8 @@ class Collection:
         await unless_missing(self.write("DELETE", id))
 
     async def _show(self, id: str) -> Data:
-        return self._unwrap(await self.service.call("GET", (*self._path, id), version=self._kind.version))
+        path = (*self._path, id)
+        return self._unwrap(await self.service.call("GET", path, version=self._kind.version, headers=self._headers))
 
     def _unwrap(self, document: Data) -> Data:
         body = document.get(self._kind.key) if self._kind.key else document
@@ -148,7 +155,7 @@ class Collection:
     def _pages(self, query: Query) -> Any:
         kind = self._kind
         path = (*self._path, "detail") if kind.detail else self._path
-        return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version)
+        return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version, self._headers)
 
     async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:
         async def some(start: int) -> list[Data]:

@@ -4,6 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from berm.provider.errors import Refusal
+from berm.provider.fields import Data
+from berm.provider.wire import leniently
 
 if TYPE_CHECKING:
     from berm.provider.http import Response
@@ -32,6 +34,15 @@ def refusal(response: "Response", *, advise: bool = True) -> Refusal:
     if "title" in document and "code" in document:  # Glance, with markup, and Barbican
         message = re.sub(r"<br */>", " ", str(document.get("message") or document.get("description") or "")).strip()
         names_object = bool(request_id and message) and not message.startswith(_NO_SUCH_ROUTE)
+    elif "faultstring" in document:  # Octavia
+        kind, message, names_object = (
+            "",
+            str(document["faultstring"]),
+            str(document["faultstring"]).endswith(" not found."),
+        )
+    elif {"code", "type", "request_id"} <= document.keys():  # Designate
+        kind, message = str(document["type"]), _designate_message(document)
+        names_object = kind.endswith("_not_found")
     elif isinstance(fault, dict) and isinstance(fault.get("message"), str):
         kind, message = str(fault.get("type", kind)), fault["message"].strip()
         # Keystone gives its errors a title instead of a type.
@@ -42,6 +53,12 @@ def refusal(response: "Response", *, advise: bool = True) -> Refusal:
         kind, message, names_object = "", response.text, "X-Trans-Id" in headers
     advice = _next_step(response.status, f"{kind} {message}") if advise else ""
     return response.refusal(message, request_id, kind, response.status == 404 and names_object, advice)
+
+
+def _designate_message(document: Data) -> str:
+    with leniently():
+        return "; ".join(each["message"] for each in document["errors"]["errors"])
+    return str(document.get("message") or document["type"]).strip()
 
 
 def _next_step(status: int, message: str) -> str:

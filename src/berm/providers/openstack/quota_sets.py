@@ -20,7 +20,9 @@ def project_in_region(op: Op) -> str:
 
 
 async def _show(op: Op, kind: Kind) -> Data:
-    body: Data = (await op.api.service(kind.service).call("GET", (kind.path, op["project_id"]))).get(kind.key, {})
+    path = (*kind.parent, kind.path, op["project_id"])
+    document = await op.api.service(kind.service).call("GET", path, headers=dict(kind.headers))
+    body: Data = document.get(kind.key, {}) if kind.key else document
     return body
 
 
@@ -33,6 +35,9 @@ class QuotaSet(Resource[Cloud]):
         project, _, region = id.partition("/")
         return {"id": id, "project_id": project, "region": region or None}
 
+    def kind_for(self, op: Op) -> Kind:
+        return self.kind
+
     def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)
 
@@ -43,7 +48,7 @@ class QuotaSet(Resource[Cloud]):
 
     async def read(self, op: Op) -> bool:
         try:
-            self.observe(op, await _show(op, self.kind))
+            self.observe(op, await _show(op, self.kind_for(op)))
         except Refusal as refusal:
             if refusal.status == 400 and "not a valid project" in refusal.message:
                 return False
@@ -52,7 +57,8 @@ class QuotaSet(Resource[Cloud]):
 
     async def update(self, op: Op) -> None:
         if limits := op.update_body():
-            await op.api[self.kind].write("PUT", op["project_id"], body={self.kind.key: limits})
+            kind = self.kind_for(op)
+            await op.api[kind].write(kind.update_method, op["project_id"], body=kind.wrapped(limits))
         await self.read(op)
 
     async def delete(self, op: Op) -> None:

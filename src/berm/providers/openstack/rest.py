@@ -134,7 +134,7 @@ class RestResource(Recoverable[Cloud]):
         if not marker.is_map(op):
             return await objects.update(self.key(op), {key: op[marker.field] or ""})
         await unless_missing(objects.write("DELETE", self.key(op), key, MARKER_KEY))
-        return _existing(await self.look(op), self.noun, op["id"])
+        return existing(await self.look(op), self.noun, op["id"])
 
     async def is_leaving(self, op: Op, body: Data) -> bool:
         stages = (body.get(key) for key in ("status", "OS-EXT-STS:task_state", "provisioning_status"))
@@ -174,13 +174,13 @@ class PlainResource(RestResource):
 
     async def updated(self, op: Op) -> Data:
         changes = self.update_body(op)
-        return await self.put(op, changes) if changes else _existing(await self.look(op), self.noun, op["id"])
+        return await self.put(op, changes) if changes else existing(await self.look(op), self.noun, op["id"])
 
     async def update(self, op: Op) -> None:
         await self.observe(op, await self.updated(op))
 
 
-def _existing(body: Data | None, noun: str, id: str) -> Data:
+def existing(body: Data | None, noun: str, id: str) -> Data:
     if body is None:
         raise CallError(f"The {noun} {id} no longer exists: something else deleted it.")
     return body
@@ -190,7 +190,7 @@ async def wait_for(op: Op, kind: Kind, id: str, pending: Callable[[Data], str | 
     """Polls an object that must go on existing."""
 
     async def look() -> Data:
-        return _existing(await op.api[kind].fetch(id, name), kind.key, id)
+        return existing(await op.api[kind].fetch(id, name), kind.key, id)
 
     return await op.deadline.until(look, pending)
 

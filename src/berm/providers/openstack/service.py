@@ -38,6 +38,8 @@ _APIS = {
     "image": _Api("v2"),
     "identity": _Api("v3"),
     "key-manager": _Api("v1"),
+    "load-balancer": _Api("v2", ("octavia",)),
+    "dns": _Api("v2"),
     "object-store": _Api("v1/AUTH_{project}"),
 }
 _MAPS = {"metadata", "os-extra_specs", "extra_specs"}  # a POST to one only sets keys
@@ -156,11 +158,16 @@ class Service:
             return None
 
     async def pages(
-        self, path: Sequence[str], key: str, query: Query = (), version: Version | None = None
+        self,
+        path: Sequence[str],
+        key: str,
+        query: Query = (),
+        version: Version | None = None,
+        headers: dict[str, str] | None = None,
     ) -> AsyncIterator[list[Data]]:
         seen = set()
         while True:
-            document = await self.call("GET", path, query=query, version=version)
+            document = await self.call("GET", path, query=query, version=version, headers=headers)
             if not isinstance(document.get(key), list):
                 raise CallError(f'The {self._type} API answered a request for a list without "{key}".')
             yield [item for item in document[key] if isinstance(item, dict)]
