@@ -188,3 +188,12 @@ def test_no_option_bypasses_the_backend(make_place, option):
     project = make_place("http").checkout(STACK)
     assert f"{option} is for local state" in project.apply(f"{option}=here", code=1).text
     assert not (project.directory / "here").exists()
+
+
+def test_init_says_when_the_new_backend_lacks_the_selected_workspace(make_place):
+    project = make_place("pg").checkout(STACK)
+    project.run("workspace", "new", "blue")
+    project.write(make_place("pg").block, "backend.tf")
+    assert "this backend lacks it" in project.run("init", "-reconfigure", code=1).text
+    project.run("workspace", "select", "default")
+    project.run("init")

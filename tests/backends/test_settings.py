@@ -11,6 +11,7 @@ import pytest
 
 from berm.api.surroundings import surroundings
 from berm.state.backends.settings import SCHEMAS
+from berm.state.storage import Denied
 from tests.backends import servers
 from tests.backends.gitlab import GitLab
 from tests.backends.places import Place, http, listed
@@ -236,3 +237,13 @@ def test_no_value_or_login_reaches_the_log(place, caplog):
     project.run("plan")
     logins = [value for name, value in place.environment.items() if "PASSWORD" in name or "SECRET" in name]
     assert [secret for secret in (SECRET, *logins) if len(secret) > 8 and secret in caplog.text] == []
+
+
+def test_s3_for_a_user_who_may_not_delete(make_place, monkeypatch):
+    def refuse(bucket, key):
+        raise Denied(key)
+
+    monkeypatch.setattr("berm.state.backends.s3._Bucket.remove", refuse)
+    project = make_place("dynamodb").checkout(STACK)
+    for size in (1, 2):
+        assert "Warning" not in project.apply(f"-var=size={size}").text

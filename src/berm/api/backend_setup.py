@@ -46,6 +46,12 @@ def set_up_backend(workspace: Workspace, module: Module, options: BackendOptions
         _migrate(workspace, workspace.open_backend(before), backend, options, say)
     state = workspace.store_in(backend.storage(workspace.name)).read()
     remember(data_dir, written and Choice(after.type, after.config, written.hash))
+    selected = workspace.name != "default" and not workspace.environment.get("TF_WORKSPACE")
+    if selected and after.type != "local" and not state.lineage:
+        advice = 'Run "berm workspace select" or "berm workspace new", and then init again.'
+        raise failure(
+            f'Workspace "{workspace.name}" doesn\'t exist', f"It is selected, but this backend lacks it. {advice}"
+        )
     return state
 
 

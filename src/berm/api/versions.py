@@ -20,8 +20,9 @@ def list_versions(workspace: Workspace) -> list[Version]:
     if shelf := store.storage.shelf:
         return current + History(shelf, store.cipher).versions()
     for serial in reversed(range(max(state.serial - MOST_VERSIONS, 0), state.serial)):
+        document = store.storage.earlier(serial)
         with suppress(BermError):  # such as one under a key that is no longer configured
-            current += [Version.of(found)] if (found := _earlier(store, serial)) else []
+            current += [Version.of(found)] if (found := _opened(store, document, serial)) else []
     return current
 
 
@@ -32,7 +33,11 @@ def _earlier(store: Store, serial: int) -> State | None:
         document = next((history.document(each) for each in history.versions() if each.serial == serial), b"")
     else:
         document = storage.earlier(serial)
-    state = open_state(document, f"Serial {serial} of {storage.name}", store.cipher)[0]
+    return _opened(store, document, serial)
+
+
+def _opened(store: Store, document: bytes, serial: int) -> State | None:
+    state = open_state(document, f"Serial {serial} of {store.storage.name}", store.cipher)[0]
     return state if document and state.serial == serial else None
 
 

@@ -177,14 +177,13 @@ class Store:
                 from berm.state.courier import Courier
 
                 send = self._send if self._segments else None
-                self._courier = Courier(self._journal, send, self._snapshot, self._fail)
+                self._courier = Courier(self._journal, self._hold.verify, send, self._snapshot, self._fail)
         number, line = self._journal.append(entry)
         if self._courier:
             self._courier.add(number, line, edits)
 
     def _send(self, lines: bytes) -> None:
         assert self._segments
-        self._hold.verify()
         try:
             self._segments.add(self._hold.id, lines)
         except Denied as problem:

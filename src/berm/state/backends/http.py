@@ -186,6 +186,8 @@ class _Document(Storage):
     def earlier(self, serial: int) -> bytes:
         address, mark, query = self._settings["address"].partition("?")
         reply = self._send("GET", f"{address.rstrip('/')}/versions/{serial}{mark}{query}")
+        if reply.status >= 500:
+            raise self._refusal(f"read serial {serial} of", reply)
         return reply.data if reply.status == 200 else b""
 
 

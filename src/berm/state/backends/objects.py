@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from berm.state.storage import Shelf
+from berm.state.storage import Denied, Shelf
 
 
 class ObjectShelf(Shelf):
@@ -24,7 +24,10 @@ class ObjectShelf(Shelf):
         self._put(self._prefix + key, data)
 
     def remove(self, key: str) -> None:
-        self._delete(self._prefix + key)
+        try:
+            self._delete(self._prefix + key)
+        except Denied:  # the peers never delete, so many policies do not allow it. An empty document counts as none
+            self.put(key, b"")
 
     def remove_all(self, keys: Sequence[str]) -> None:
         # Not every server has a bulk delete, or agrees on its checksum.

@@ -226,7 +226,7 @@ class _Object(Storage):
         try:
             tag = self._bucket.put(self._key, document, **condition)
         except _Refused as problem:
-            if problem.code not in (*_UNMET, "NotImplemented", "NoSuchKey"):
+            if problem.code not in (*_UNMET, "NoSuchKey", "NotImplemented", "InvalidArgument", "InvalidRequest"):
                 raise
             # Some servers refuse a condition that holds, and a repeated request fails on its own first attempt.
             if self._bucket.get(self._key) not in (document, self._known and self._known[0]):
