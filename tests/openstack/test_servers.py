@@ -6,7 +6,7 @@ import pytest
 
 from berm.sandbox import Sandbox
 from tests.support.clouds import eventually
-from tests.support.servers import SERVER, Bench, blank, nic, root
+from tests.support.servers import SERVER, SURROUNDINGS, Bench, blank, nic, root
 
 
 @pytest.fixture
@@ -98,6 +98,21 @@ def test_nics_change_in_place(bench, member):
     assert bench.ports()[port["mac_address"]]["security_groups"] == port["all_security_group_ids"]
     bench.update(network_mode="none", image_name="${var.image}")
     assert (bench.id, bench.ports(), member.get(f"network/ports/{port['id']}")["device_id"]) == (server, {}, "")
+
+
+def test_a_server_outlives_its_network(bench):
+    project, image = bench.project, {"image_name": "${var.image}"}
+    bench.apply(network=[nic(0), nic(1)], **image)
+    server, (first, second) = bench.id, bench.nics()
+    project.run("plan", "-replace=openstack_networking_network_v2.it[1]", "-out=saved")
+    project.run("apply", "saved")
+    assert (bench.id, bench.nics()[0], len(bench.ports())) == (server, first, 2)
+    assert bench.nics()[1]["uuid"] != second["uuid"]
+
+    project.write(SURROUNDINGS.replace("= 2", "= 1"), "surroundings.tf")
+    assert "0 added, 1 changed, 2 destroyed" in bench.apply(network=[nic(0)], **image).text
+    assert (bench.id, list(bench.ports())) == (server, [first["mac"]])
+    project.assert_no_changes()
 
 
 def test_an_import_and_other_words_change_nothing(bench, member):

@@ -55,6 +55,9 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
             walk.report(problem, None, str(address))
         for subject, change in own.items():
             _take_in(subject, change, walk)
+            stored = plan.prior_state.objects.get(change.slot)
+            if stored and subject.prior and subject.prior.private != stored.private:
+                plan.prior_state.edit({change.slot: structs.replace(stored, private=subject.prior.private)})
 
     await asyncio.gather(*(review(address, reviewer) for address, reviewer in reviewers.items()))
 

@@ -17,7 +17,7 @@ from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.departures import delete_on_record, has_departed
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
-from berm.provider.notes import UNCOMPARED, UNFINISHED, notes_of, with_notes
+from berm.provider.notes import ERRANDS, UNCOMPARED, UNFINISHED, notes_of, with_notes
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
@@ -133,6 +133,7 @@ class NativeProvider(Generic[Api]):
         op: Operation[Api] = Operation(resource, "read", to_plain(current.value), notes_of(current))
         op.prior = to_plain(current.value)
         op.importing = op.notes.pop("importing", False)
+        op.notes.pop(ERRANDS, None)
         if op.importing and resource.restated:
             op.notes[UNCOMPARED] = True
         async with self._connected(resource, op):

@@ -13,6 +13,8 @@ UNFINISHED = "unfinished"
 BEGUN = "begun_"
 # The note on an imported object that `restate` has yet to compare with a configuration.
 UNCOMPARED = "uncompared"
+# The note that lists what a review has asked of the object's change. It holds for that one plan.
+ERRANDS = "errands"
 
 
 def _document(private: bytes) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Subject(Struct, kw_only=True, eq=False):
     address: str
     type: str
     action: Action
-    prior: Instance | None
+    prior: Instance | None  # the provider may give it other private data, which apply then gets
     planned: Object | None
     config: Object | None
     cause: str = ""  # why it is replaced, as a clause

@@ -5,10 +5,13 @@ from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, 
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from msgspec import structs
+
 from berm.diagnostics import error
 from berm.provider.batching import Memo
 from berm.provider.comparison import is_known
 from berm.provider.fields import Data
+from berm.provider.notes import ERRANDS, notes_of, with_notes
 from berm.provider.review import Subject
 from berm.values import Path, Unknown, to_plain
 
@@ -88,6 +91,14 @@ class Item(Generic[Api]):
         replaced = "may be replaced" if self.subject.tentative else "is replaced"
         cause = f" ({self.subject.cause})" if self.subject.cause else ""
         return f"the resource {replaced if self.replaces else 'is destroyed'}{cause}"
+
+    def entrust(self, errand: Data) -> None:
+        """Has the delete of this object find `errand` in its notes."""
+        prior = self.subject.prior
+        assert prior
+        notes = notes_of(prior)
+        notes.setdefault(ERRANDS, []).append(errand)
+        self.subject.prior = structs.replace(prior, private=with_notes(prior.private, notes))
 
     def lose(self, sentence: str, *, wipes: bool = False) -> None:
         """`wipes` has `prevent_destroy` stop an update."""

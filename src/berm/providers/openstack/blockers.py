@@ -10,6 +10,7 @@ from berm.provider.fields import Data
 from berm.provider.waiting import company
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.compute.server_ports import detach_leaving_nics
 from berm.providers.openstack.faults import is_in_use
 from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, ROUTERS, SECURITY_GROUPS, SERVERS, SUBNETS
 
@@ -24,6 +25,7 @@ Finder = Callable[[Op], Awaitable[list[str]]]
 
 async def delete_once_unused(op: Op, delete: Callable[[], Awaitable[object]], find: Finder | None) -> None:
     """Waits while the rest of the apply may yet remove what is in the way. Then names that, if it can."""
+    await detach_leaving_nics(op)
     others, waiting = company.get(), ExitStack()
     stalled = False
 

@@ -80,8 +80,8 @@ async def attached_volumes(cloud: Cloud, server: Data) -> list[Data]:
     volumes = await asyncio.gather(*(cloud[VOLUMES].get(each["id"]) for each in attachments))
 
     def place(volume: Data) -> tuple[int, str]:
-        here = (each for each in volume.get("attachments") or () if each.get("server_id") == server["id"])
-        device = str(next(here, {}).get("device"))
+        devices = {each.get("server_id"): each.get("device") for each in volume.get("attachments") or ()}
+        device = str(devices.get(server["id"]))
         return len(device), device
 
     return sorted((volume | each for volume, each in zip(volumes, attachments, strict=True) if volume), key=place)

@@ -18,6 +18,7 @@ from berm.providers.openstack.compute.server_nics import (
     request_for,
 )
 from berm.providers.openstack.compute.server_pairing import Pairing, spell_blocks
+from berm.providers.openstack.compute.server_ports import detach_port
 from berm.providers.openstack.compute.server_security import group_ids
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import PORTS, SERVERS
@@ -80,14 +81,14 @@ async def change_nics(op: Op, pairing: Pairing) -> None:
         nic, ports = held.pop(before), await op.api[PORTS].having("device_id", op["id"])
         for port in ports:
             if port["id"] == nic["port"] or (not nic["port"] and port.get("mac_address") == nic["mac"]):
-                await detach_port(op, port["id"])
+                await detach_port(op, op["id"], port["id"])
         await record()
 
     for port in await _begun_ports(op, groups):
         shown = await describe(op, {"port": op.notes[ADDING_NIC]["request"].get("port", "")}, port)
         if all(nic["mac"] != shown["mac"] for nic in old):
             index = next((index for index in requests if describes(blocks[index], shown)), None)
-            await (detach_port(op, port["id"]) if index is None else hold(index, port))
+            await (detach_port(op, op["id"], port["id"]) if index is None else hold(index, port))
     if op.notes.pop(ADDING_NIC, None):
         await record()
 
@@ -164,16 +165,6 @@ async def _begun_ports(op: Op, groups: list[str]) -> list[Data]:
     return made
 
 
-async def detach_port(op: Op, port: str, seconds: float | None = None) -> None:
-    deadline = op.deadline.within(seconds) if seconds else op.deadline
-    call = partial(op.api[SERVERS].write, "DELETE", op["id"], "os-interface", port)
-    await unless_missing(deadline.retrying(call, server_is_busy))
-    await deadline.until(
-        lambda: op.api[PORTS].fetch(port),
-        lambda body: f"The port {port} is still attached." if body and body.get("device_id") == op["id"] else None,
-    )
-
-
 async def release_ports(op: Op) -> None:
     """Frees the ports that were made separately, since some clouds delete every port along with its server."""
     nics = op["network"] or []
@@ -190,7 +181,7 @@ async def _detached_by_nova(op: Op, port: str) -> bool:
     if port in op.notes.get(ADOPTED_PORTS, ()):
         return False
     try:
-        await detach_port(op, port, HANDOVER_SECONDS)
+        await detach_port(op, op["id"], port, HANDOVER_SECONDS)
     except CallError as problem:
         if isinstance(problem, Refusal) and "locked" in problem.message:
             raise  # the server will stay, so it keeps its ports

@@ -55,7 +55,7 @@ async def observe_nics(op: Op, server: Data) -> None:
     if isinstance(shown, dict) and server.get("status") not in ("BUILD", "ERROR", "UNKNOWN"):
         addresses = fixed_addresses(server)
         if not (op["network"] and all(_confirmed(nic, addresses) for nic in op["network"])):
-            op["network"] = await _from_ports(op, [each.get(MAC) for each in addresses])
+            op["network"] = await _from_ports(op, [each.get(MAC, "") for each in addresses])
     for version in ("v4", "v6"):
         op[f"access_ip_{version}"] = access_address(op["network"] or [], version) or server.get(f"accessIP{version}")
 

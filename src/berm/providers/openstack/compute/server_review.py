@@ -22,7 +22,7 @@ from berm.providers.openstack.compute.server_nic_plans import is_decided, wanted
 from berm.providers.openstack.compute.server_nics import ADDRESSES
 from berm.providers.openstack.compute.server_sources import NO_IMAGE
 from berm.providers.openstack.kinds import IMAGES, SERVERS
-from berm.providers.openstack.preflight.catalogs import IMAGE, Planned
+from berm.providers.openstack.preflight.catalogs import IMAGE, NETWORK, SUBNET, Planned
 from berm.providers.openstack.rest import exact_image_name
 from berm.values import to_plain
 
@@ -91,7 +91,12 @@ async def _nic_changes(item: Planned) -> None:
         fate = "is detached" if certain else "may be detached"
         for index in pairing.leaving:
             nic = pairing.old[index]
-            for address in () if nic["port"] else filter(None, map(nic.get, ADDRESSES)):
+            if nic["port"]:
+                continue
+            for place in (*NETWORK.managed(item, "id", nic["uuid"]), *SUBNET.managed(item, "network_id", nic["uuid"])):
+                if place.deletes and place.own:
+                    place.entrust({"server": item.before["id"], "mac": nic["mac"]})
+            for address in filter(None, map(nic.get, ADDRESSES)):
                 shown = "of a NIC" if "network" in item.subject.sensitive else address
                 item.lose(f"The address {shown} is released, because network[{index}] {fate}.")
 
