@@ -10,7 +10,7 @@ import pytest
 from berm.sandbox import Sandbox
 from tests.plugins.conftest import toy  # noqa: F401
 from tests.support.clouds import PROVIDER, eventually
-from tests.support.proxy import DROP, Proxy
+from tests.support.proxy import DROP, Proxy, Reply
 
 CANARY = "c4n4ry-s1ngs"
 CASES = dict(re.findall(r"(?ms)^== (.*?)\n(.*?)(?=^==|\Z)", Path(__file__).with_name("cases.txt").read_text()))
@@ -179,6 +179,70 @@ def test_a_plugin(toy, caplog, behave):  # noqa: F811
         }}
     """)
     runs = [toy.apply(code=int(behave != "well")), toy.run("show"), toy.destroy("-json")]
+    assert_silent(runs, caplog)
+
+
+LOGINS = {
+    "openstack": """
+        provider "openstack" {
+          auth_url = "URL/v3"
+          password = var.secret
+        }
+        resource "openstack_networking_network_v2" "it" {}
+    """,
+    "kubermatic": """
+        terraform {
+          required_providers {
+            kubermatic = { source = "kubermatic/kubermatic" }
+          }
+        }
+        provider "kubermatic" {
+          host  = "URL"
+          token = var.secret
+        }
+        resource "kubermatic_project" "it" { name = "it" }
+    """,
+    "http": f"""
+        terraform {{
+          backend "http" {{
+            address   = "URL/state"
+            username  = "me"
+            password  = "{CANARY}"
+            retry_max = 0
+          }}
+        }}
+    """,
+}
+
+
+@pytest.mark.parametrize("name", LOGINS)
+def test_a_server_that_repeats_the_credentials(site, caplog, name):
+    if name != "openstack":
+        site.write("", "versions.tf")
+    with Proxy() as server:
+        server.tamper = lambda request, _: Reply.of(403, {"error": {"message": f"{request.headers} {request.body}"}})
+        site.write(LOGINS[name].replace("URL", server.url))
+        runs = [site.run("init", code=None), site.apply(code=1), site.apply("-json", code=1)]
+    assert leaks(str(server.requests))
+    assert_silent(runs, caplog)
+
+
+def test_a_passphrase(site, caplog):
+    site.write("""
+        terraform {
+          encryption {
+            key_provider "pbkdf2" "it" {
+              passphrase = "${var.secret} and more"
+              iterations = 200000
+            }
+            method "aes_gcm" "it" { keys = key_provider.pbkdf2.it }
+            state { method = method.aes_gcm.it }
+          }
+        }
+        resource "terraform_data" "it" { input = var.secret }
+    """)
+    runs = [site.apply(), site.run("plan", code=1, TF_VAR_secret=f"{CANARY}-2")]
+    assert leaks(site.state_path.read_text()) == []
     assert_silent(runs, caplog)
 
 
