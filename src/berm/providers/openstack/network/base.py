@@ -81,6 +81,7 @@ class NeutronResource(PlainResource):
     async def _tag_and_observe(self, op: Op, body: Data) -> None:
         present = body.get("tags") or []
         if "tags" in op.fields and (tags := wanted_tags(op, present)) != sorted(present):
-            await op.api[self.kind].write("PUT", op["id"], "tags", body={"tags": tags})
+            # Neutron serves tags only at the top level: those of qos/policies/ID are at policies/ID/tags.
+            await op.api[self.kind.under()].write("PUT", op["id"], "tags", body={"tags": tags})
             body = body | {"tags": tags}
         await self.observe(op, body)
