@@ -46,8 +46,8 @@ def awkward_sandbox(tmp_path_factory):
 
 
 def stand_in(request):
-    """A test that asks for `sandbox` counts requests or tampers with them, and so brings its own trouble."""
-    if not QUIRKS or "sandbox" in request.fixturenames:
+    """A test that asks for `sandbox` or `proxy` counts requests or tampers with them, and so brings its own trouble."""
+    if not QUIRKS or {"sandbox", "proxy"} & set(request.fixturenames):
         return request.getfixturevalue("sandbox")
     request.getfixturevalue("impatient")
     return request.getfixturevalue("awkward_sandbox")

@@ -30,6 +30,8 @@ def _signature(rule: Data, key: Callable[[Any], str | None] = str) -> str | None
     parts = {name: "" if rule.get(name) in (None, "") else key(rule[name]) for name in _TRAFFIC}
     if None in parts.values():
         return None
+    for name in ("port_range_min", "port_range_max"):
+        parts[name] = str(parts[name]).removesuffix(".0")  # some clouds send integers as floats
     parts["protocol"] = _NUMBERS.get(str(parts["protocol"]), parts["protocol"])
     if (parts["ethertype"], parts["protocol"]) == ("IPv6", "1"):
         parts["protocol"] = "58"
