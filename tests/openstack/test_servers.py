@@ -96,6 +96,10 @@ def test_nics_change_in_place(bench, member):
     bench.update(network=[nic(1), {"port": port["id"]}], **groups)
     assert set(bench.ports()) == {third["mac"], port["mac_address"]}
     assert bench.ports()[port["mac_address"]]["security_groups"] == port["all_security_group_ids"]
+    bench.apply(network=[nic(1), {"port": "${openstack_networking_port_v2.it.id}"}], **groups)
+    assert "1 added, 1 changed, 1 destroyed" in bench.project.apply("-replace=openstack_networking_port_v2.it").text
+    port = bench.project.attributes("openstack_networking_port_v2.it")
+    assert set(bench.ports()) == {third["mac"], port["mac_address"]}
     bench.update(network_mode="none", image_name="${var.image}")
     assert (bench.id, bench.ports(), member.get(f"network/ports/{port['id']}")["device_id"]) == (server, {}, "")
 

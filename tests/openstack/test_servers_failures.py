@@ -94,6 +94,14 @@ def test_a_refusal_halfway_keeps_what_was_done(bench, proxy):
     assert_exactly(bench, [2, 2, 3], "10.91")
 
 
+@pytest.mark.parametrize("part", ["/volumes", "/os-volume_attachments", "/action", "/metadata"])
+def test_a_lost_reply_is_ridden_out(bench, proxy, part):
+    bench.apply(**BEFORE)
+    proxy.intercept("POST", part, lambda reply: DROP)
+    bench.update(**AFTER, metadata={"a": "b"})
+    assert_exactly(bench, [2, 2, 3], "10.91")
+
+
 def test_an_old_cloud_says_so_at_plan(bench, proxy):
     def older(request, document):
         for about in filter(None, [document.get("version"), *document.get("versions", ())]):

@@ -1,7 +1,7 @@
 """The steps of changing a server that exists."""
 
 from berm.diagnostics import raise_errors
-from berm.provider.errors import unless_missing
+from berm.provider.errors import CallError, unless_missing
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
@@ -56,12 +56,21 @@ async def _change_labels(op: Op) -> None:
         for key in (op.prior["metadata"] or {}).keys() - (op["metadata"] or {}).keys():
             await unless_missing(servers.write("DELETE", id, "metadata", key))
         if op["metadata"]:
-            await servers.write("POST", id, "metadata", body={"metadata": op["metadata"]})
+            await _merge_metadata(op)
     if op.changes("tags"):
         tags = wanted_tags(op, (await current(op, SERVERS, id)).get("tags") or [])
         await servers.write("PUT", id, "tags", body={"tags": tags}, version=_TAGS)
     # A read looks only at the keys and tags that state has, so later steps must not lose the new ones.
     op.prior |= {name: op[name] for name in ("metadata", "tags")}
+
+
+async def _merge_metadata(op: Op) -> None:
+    try:
+        await op.api[SERVERS].write("POST", op["id"], "metadata", body={"metadata": op["metadata"]})
+    except CallError as problem:
+        shown = (await current(op, SERVERS, op["id"])).get("metadata") if problem.uncertain else None
+        if not op["metadata"].items() <= (shown or {}).items():
+            raise
 
 
 async def _change_machine(op: Op, disks: DiskEdits | None, nics: Pairing | None) -> None:

@@ -3,7 +3,7 @@
 import os
 
 from berm.diagnostics import warning
-from berm.provider.errors import Refusal
+from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.provider.notes import BEGUN
 from berm.providers.openstack.cloud import Op
@@ -81,7 +81,7 @@ async def _add(op: Op, device: Data) -> str:
         op.notes[ADDING_DISK] = {"block": device, "name": None if device["source_type"] == "volume" else name}
         await op.record()
     begun = op.notes[ADDING_DISK]
-    id: str = await _begun_volume(op) or (await _make_volume(op, device, begun["name"]))["id"]
+    id = await _begun_volume(op) or await _new_volume(op, device)
     volume = await volumes.settled(op, id)
     if op["id"] in volumes.attached_servers(volume):
         return id
@@ -90,9 +90,22 @@ async def _add(op: Op, device: Data) -> str:
     begun["used"] = True
     await op.record()
     attachment = {"volumeId": id} | ({"delete_on_termination": True} if device["delete_on_termination"] else {})
-    await volumes.attach(op, op["id"], attachment, version_to_attach(device), shared=device["multiattach"])
+    try:
+        await volumes.attach(op, op["id"], attachment, version_to_attach(device), shared=device["multiattach"])
+    except CallError as problem:
+        if not problem.uncertain or (await current(op, VOLUMES, id)).get("status") == "available":
+            raise
     await volumes.wait_until_attached(op, id, op["id"])
     return id
+
+
+async def _new_volume(op: Op, device: Data) -> str:
+    try:
+        return str((await _make_volume(op, device, op.notes[ADDING_DISK]["name"]))["id"])
+    except CallError as problem:
+        if problem.uncertain and (id := await _begun_volume(op)):
+            return id
+        raise
 
 
 async def _wait_for_handover(op: Op, id: str) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from berm.diagnostics import BermError, Diagnostic, error, warning
 from berm.provider.comparison import is_known
-from berm.provider.errors import CallError, Refusal, unless_missing
+from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.provider.notes import BEGUN
 from berm.providers.openstack.cloud import Cloud, Op
@@ -173,7 +173,12 @@ async def release_ports(op: Op) -> None:
         return
     for port in await op.api[PORTS].having("device_id", op["id"]):
         if port["id"] in given and not await _detached_by_nova(op, port["id"]):
-            await unless_missing(op.api[PORTS].update(port["id"], {"device_id": "", "device_owner": ""}))
+            try:
+                await op.api[PORTS].update(port["id"], {"device_id": "", "device_owner": ""})
+            except Refusal as refusal:
+                # A cloud that leaves this to Nova is recent enough to keep separate ports by itself.
+                if refusal.status != 403 and not refusal.missing:
+                    raise
 
 
 async def _detached_by_nova(op: Op, port: str) -> bool:

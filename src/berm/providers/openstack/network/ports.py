@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from copy import copy
 
 from berm.diagnostics import Diagnostic
 from berm.provider import checks
@@ -33,6 +32,7 @@ from berm.provider.planning import described_blocks
 from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
 from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.compute.server_ports import detach_port
 from berm.providers.openstack.kinds import PORTS, SERVERS
 from berm.providers.openstack.network.base import NAMED, NeutronResource
 from berm.providers.openstack.preflight.networks import PORT_RULES
@@ -160,13 +160,9 @@ class Port(NeutronResource):
             port = await op.api[PORTS].fetch(op["id"]) if refusal.status == 403 else None
             if not (port and port.get("device_id") and str(port.get("device_owner")).startswith("compute:")):
                 raise
-            from berm.providers.openstack.compute.server_nic_changes import detach_port
-
-            server = copy(op)
-            server.values = {"id": port["device_id"]}
-            if not await op.api[SERVERS].fetch(server["id"]):
+            if not await op.api[SERVERS].fetch(port["device_id"]):
                 raise
-            await detach_port(server, op["id"])
+            await detach_port(op, port["device_id"], op["id"])
             await super().delete(op)
 
     async def observe(self, op: Op, body: Data) -> None:
