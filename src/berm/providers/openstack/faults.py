@@ -56,8 +56,9 @@ def refusal(response: "Response", *, advise: bool = True) -> Refusal:
 
 
 def _designate_message(document: Data) -> str:
-    with leniently():
-        return "; ".join(each["message"] for each in document["errors"]["errors"])
+    if "errors" in document:
+        with leniently():
+            return "; ".join(each["message"] for each in document["errors"]["errors"])
     return str(document.get("message") or document["type"]).strip()
 
 
