@@ -113,6 +113,7 @@ def test_an_old_cloud_says_so_at_plan(bench, proxy):
         ([root(2), blank(2)], "3.42"),
         ([root(1, delete_on_termination=False), blank(2)], "2.85"),
         ([root(1), blank(2), blank(3)], "2.79"),
+        ([root(1, volume_type="__DEFAULT__", disk_bus="scsi")], "2.67"),
     ]:
         bench.write(**BEFORE | {"block_device": devices})
         text = bench.project.run("plan", code=1).text

@@ -1,8 +1,10 @@
 """The request that makes a server."""
 
+from berm.provider.comparison import is_known
 from berm.provider.fields import (
     Data,
 )
+from berm.provider.survey import values_at
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute.server_disks import (
     boots_from_volume,
@@ -32,20 +34,25 @@ async def boot(op: Op) -> Data:
     }
     body |= {key: value for key, value in extras.items() if value}
     op.secrets += [body.get("user_data"), *(file["contents"] for file in body.get("personality", ()))]
-    version = _version_to_create(op)
+    # The oldest that can say everything, since later ones drop features and older clouds lack them.
+    version = max(versions_to_create(op.values), default=None)
     if version and version >= _NETWORKS_REQUIRED:
         body.setdefault("networks", "auto")
     hints = scheduler_hints(op)
     return await op.api[SERVERS].create(body, {"os:scheduler_hints": hints} if hints else None, version)
 
 
-def _version_to_create(op: Op) -> Version | None:
-    """The oldest that can say everything, since later ones drop features and older clouds lack them."""
+def versions_to_create(values: Data) -> dict[Version, str]:
+    """The microversions that a new server's known arguments need, each with such an argument."""
     needs = {
-        _NETWORKS_REQUIRED: op["network_mode"],
-        (2, 52): op["tags"],
-        (2, 60): any(device["multiattach"] for device in op["block_device"]),
-        (2, 67): any(device["volume_type"] for device in op["block_device"]),
-        (2, 74): op["hypervisor_hostname"],
+        _NETWORKS_REQUIRED: "network_mode",
+        (2, 52): "tags",
+        (2, 60): "block_device.multiattach",
+        (2, 67): "block_device.volume_type",
+        (2, 74): "hypervisor_hostname",
     }
-    return max((version for version, needed in needs.items() if needed), default=None)
+    return {
+        version: pattern
+        for version, pattern in needs.items()
+        if any(is_known(value) for _, value in values_at(values, pattern))
+    }

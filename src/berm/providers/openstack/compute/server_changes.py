@@ -16,7 +16,7 @@ from berm.providers.openstack.compute.server_sources import chosen_flavor, chose
 from berm.providers.openstack.kinds import SERVERS
 from berm.providers.openstack.rest import current, wanted_tags
 
-_TAGS = (2, 26)
+CHANGE_TAGS = (2, 26)
 _MACHINE = ("power_state", "admin_pass", "flavor_id", "flavor_name", "image_id", "image_name", "personality")
 
 
@@ -59,7 +59,7 @@ async def _change_labels(op: Op) -> None:
             await _merge_metadata(op)
     if op.changes("tags"):
         tags = wanted_tags(op, (await current(op, SERVERS, id)).get("tags") or [])
-        await servers.write("PUT", id, "tags", body={"tags": tags}, version=_TAGS)
+        await servers.write("PUT", id, "tags", body={"tags": tags}, version=CHANGE_TAGS)
     # A read looks only at the keys and tags that state has, so later steps must not lose the new ones.
     op.prior |= {name: op[name] for name in ("metadata", "tags")}
 

@@ -7,6 +7,8 @@ from berm.provider.comparison import is_known
 from berm.provider.fields import Data
 from berm.provider.notes import notes_of
 from berm.provider.rules import check, examining
+from berm.providers.openstack.compute.server_boot import versions_to_create
+from berm.providers.openstack.compute.server_changes import CHANGE_TAGS
 from berm.providers.openstack.compute.server_disk_edits import DiskEdits
 from berm.providers.openstack.compute.server_disks import (
     BOOT_ONLY,
@@ -130,6 +132,14 @@ async def _disk_changes(item: Planned) -> None:
         warn("The Go provider would rebuild this server", detail, "image_id")
 
 
+async def _cloud_is_recent_enough(item: Planned) -> None:
+    """Otherwise a replacement would fail only once the old server is gone."""
+    needs = versions_to_create(item.wanted) if item.creates else {CHANGE_TAGS: "tags"} if item.changes("tags") else {}
+    if needs and (shortfall := await (await item.api())[SERVERS].service.shortfall(max(needs))):
+        argument = needs[max(needs)]
+        item.fail(f'The cloud is too old for "{argument}"', shortfall, (argument.partition(".")[0],))
+
+
 def _one_root(item: Planned) -> None:
     devices = item.after["block_device"]
     if isinstance(devices, list) and item.creates:
@@ -167,5 +177,5 @@ CHANGE_RULES = (
     _deletion,
     _rebuild,
     _nic_changes,
-    *map(check, (_disk_changes, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
+    *map(check, (_disk_changes, _cloud_is_recent_enough, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
 )
