@@ -2,6 +2,7 @@
 
 import json
 
+from tests.openstack.conftest import QUIRKS
 from tests.support.clouds import differences, eventually
 
 OBJECTS = """
@@ -167,7 +168,7 @@ def test_flavors(admin, start, prefix):
     cases = [
         ({"flavor_id": id}, id),
         ({"name": prefix, "min_ram": 77, "min_disk": 7, "is_public": False, "rx_tx_factor": 1.5, **sizes}, id),
-        ({"description": prefix}, id),
+        *[({"description": prefix}, id)] * ("no-microversions" not in QUIRKS),  # Nova shows it from 2.55
         *(({"name": prefix, name: value}, None) for name, value in misses.items()),
     ]
     flavor = search(start("", admin.environment), "compute_flavor_v2", cases)[0]
