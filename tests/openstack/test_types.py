@@ -22,10 +22,13 @@ import pytest
 
 from berm.providers.openstack import OpenStackProvider
 from tests.support.clouds import PROVIDER, Client, differences, eventually, stack_variables, unique_name
+from tests.support.proxy import DROP
 
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("types/*/*.tf"))
 ONLY_IN_STATE = {"openstack_objectstorage_tempurl_v1"}  # so nothing can drift
+# The cases in which every type can prove that an object is its own.
+RECOVERABLE = ("identity", "network_policies", "routes_and_ports")
 
 
 class Case:
@@ -112,24 +115,42 @@ class Case:
         assert [path for path in paths if path not in left and self.client.exists(path)] == []
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_life_cycle(path, lab, project):
+@pytest.fixture
+def case(path, lab, proxy, project):
     client = Client(lab["admin" if path.parent.name == "admin" else "demo"])
     project.environment |= client.environment
     variables = stack_variables(unique_name()) | {"files": str(HERE / "types/files"), "edited": False}
     project.write(PROVIDER + "".join(f'variable "{name}" {{}}\n' for name in variables), "setup.tf")
     project.write(json.dumps(variables), "terraform.tfvars.json")
     project.write(path.read_text())
-    case = Case(project, client)
-    try:
-        case.create()
-        case.edit()
-        case.drift()
-        case.import_everything()
-        case.destroy()
-    finally:
-        if project.state_path.exists() and project.state()["resources"]:
-            project.destroy(code=None)
+    yield Case(project, client)
+    if project.state_path.exists() and project.state()["resources"]:
+        project.destroy(code=None)
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_life_cycle(case):
+    case.create()
+    case.edit()
+    case.drift()
+    case.import_everything()
+    case.destroy()
+
+
+@pytest.mark.parametrize("path", [path for path in CASES if path.stem in RECOVERABLE], ids=lambda path: path.stem)
+def test_no_create_is_answered(case, proxy):
+    """berm finds each object, and sends no create twice."""
+
+    def tamper(request, forward):
+        reply = forward()
+        return DROP if request.method == "POST" and not request.url.endswith("/auth/tokens") else reply
+
+    proxy.tamper = tamper
+    case.project.environment["HTTP_PROXY"] = proxy.url
+    case.create()
+    creates = [each for each in proxy.requests if each.method == "POST" and not each.url.endswith("/auth/tokens")]
+    assert 0 < len(creates) == len({(each.url, each.body) for each in creates})
+    case.destroy()
 
 
 def test_every_type_has_a_case():

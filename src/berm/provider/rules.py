@@ -51,8 +51,8 @@ def holds(kind: str, *patterns: str) -> Rule:
     return rule
 
 
-def unique(what: str, identity: Callable[[Data], tuple[object, ...]], argument: str) -> Rule:
-    """Like `holds`, for several values together. Two objects of the plan that would share them are refused."""
+def unique(what: str, identity: Callable[[Data], tuple[object, ...]], argument: str = "") -> Rule:
+    """Like `holds`, for several values together. Given an `argument` to blame, it refuses two that would share them."""
 
     def key(item: Item[Any], values: Data) -> str | None:
         parts = [item.survey.key(part) for part in identity(values)] if values else [None]
@@ -67,7 +67,7 @@ def unique(what: str, identity: Callable[[Data], tuple[object, ...]], argument: 
         held, wanted = key(item, item.before), key(item, item.wanted)
         item.subject.provides += [Tie(what, held, handover=True)] if held else []
         item.subject.needs += [Tie(what, wanted, handover=True)] if wanted else []
-        if wanted and item.creates and item.survey.checks:
+        if argument and wanted and item.creates and item.survey.checks:
             other = (await item.survey.once((item.subject.type, what), lambda: takers(item)))[wanted]
             if other is not item:
                 detail = f"{other.subject.address} has the same {what}, and the cloud allows only one."

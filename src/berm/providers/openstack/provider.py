@@ -12,7 +12,16 @@ from berm.provider.fields import Data
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, MoveRequest, Reply
 from berm.provider.resource import Operation, Resource
-from berm.providers.openstack import block_storage, compute, images, key_manager, object_storage, retired
+from berm.providers.openstack import (
+    block_storage,
+    compute,
+    identity,
+    images,
+    key_manager,
+    network,
+    object_storage,
+    retired,
+)
 from berm.providers.openstack.ownership import Ownership
 from berm.providers.openstack.settings import FIELDS, Settings, resolve
 from berm.values import Object, to_plain
@@ -25,37 +34,28 @@ _RESOURCES = {
     **retired.RESOURCES,
     **block_storage.RESOURCES,
     **compute.RESOURCES,
+    **identity.RESOURCES,
     **images.RESOURCES,
     **key_manager.RESOURCES,
+    **network.RESOURCES,
     **object_storage.RESOURCES,
     "blockstorage_volume_v3": "compute.volumes:Volume",
     "compute_instance_v2": "compute.servers:Server",
     "compute_keypair_v2": "compute.keypairs:KeyPair",
     "compute_servergroup_v2": "compute.server_groups:ServerGroup",
     "compute_volume_attach_v2": "compute.volume_attachments:VolumeAttachment",
-    "networking_floatingip_associate_v2": "network.floating_ips:FloatingIpAssociation",
-    "networking_floatingip_v2": "network.floating_ips:FloatingIp",
-    "networking_network_v2": "network.networks:Network",
-    "networking_port_v2": "network.ports:Port",
-    "networking_router_interface_v2": "network.routers:RouterInterface",
-    "networking_router_v2": "network.routers:Router",
-    "networking_secgroup_rule_v2": "network.security_groups:SecurityGroupRule",
-    "networking_secgroup_v2": "network.security_groups:SecurityGroup",
-    "networking_subnet_v2": "network.subnets:Subnet",
 }
 _DATA_SOURCES = {
     **retired.DATA_SOURCES,
     **block_storage.DATA_SOURCES,
     **compute.DATA_SOURCES,
+    **identity.DATA_SOURCES,
     **images.DATA_SOURCES,
     **key_manager.DATA_SOURCES,
+    **network.DATA_SOURCES,
     "compute_flavor_v2": "compute.flavors:FlavorSearch",
     "compute_keypair_v2": "compute.keypairs:KeyPairSearch",
     "images_image_v2": "compute.images:ImageSearch",
-    "networking_network_v2": "network.networks:NetworkSearch",
-    "networking_router_v2": "network.routers:RouterSearch",
-    "networking_secgroup_v2": "network.security_groups:SecurityGroupSearch",
-    "networking_subnet_v2": "network.subnets:SubnetSearch",
 }
 
 
@@ -113,15 +113,13 @@ class OpenStackProvider(NativeProvider["Cloud"]):
         from berm.providers.openstack.cloud import Cloud
 
         settings, session = self._open()
-        identity = (await session.token()).identity
+        who = (await session.token()).identity
         if op.prior and op["region"] is not None:
             # An object stays where it was made, whatever the provider's region is now.
             region = op["region"] or op.notes.get("region") or settings.region
         else:
             region = op.values["region"] = op["region"] or settings.region
-        op.api = Cloud(
-            session, "" if self._confined else region, identity, self._defaults, self._directory, self._confined
-        )
+        op.api = Cloud(session, "" if self._confined else region, who, self._defaults, self._directory, self._confined)
         if isinstance(declaration, Resource):
             await self._ownership.admit(op, declaration)
 
