@@ -79,7 +79,9 @@ def kill_at_random(trials, count):
     seconds = trials.measure()
     while trials.kills < count:
         for phase in PHASES:
-            trials.strike(phase, "time", trials.random.uniform(0, seconds[phase]))
+            moment = trials.random.uniform(0, seconds[phase])
+            if not trials.strike(phase, "time", moment):
+                seconds[phase] = moment  # the machine has become faster
     trials.assert_look_alikes_untouched()
 
 
