@@ -36,7 +36,13 @@ def awkward_sandbox(tmp_path_factory):
 
     def for_berm_only(behaviour, plain):
         awkward = around(behaviour, plain)
-        return lambda request: (awkward if "berm/" in request.headers.get("user-agent", "") else plain)(request)
+
+        def handle(request):
+            # Nothing can prove whose a server group is, so berm stops and asks if the reply to its create is lost.
+            spared = "lost-replies" in QUIRKS and request.path.endswith("/os-server-groups")
+            return (awkward if "berm/" in request.headers.get("user-agent", "") and not spared else plain)(request)
+
+        return handle
 
     with ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
