@@ -49,6 +49,11 @@ resource "openstack_compute_instance_v2" "disks" {
   }
 }
 
+resource "openstack_compute_instance_v2" "bare" { # ! No flavor is given ... No image is given
+  name         = "x"
+  network_mode = "none"
+}
+
 resource "openstack_blockstorage_volume_v3" "it" {
   size              = 1
   volume_type       = "papyrus" # ! No such volume type ... The cloud has

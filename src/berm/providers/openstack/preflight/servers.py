@@ -11,7 +11,7 @@ from berm.provider.review import Tie
 from berm.provider.rules import check, holds, names
 from berm.provider.survey import Rule, values_at
 from berm.providers.openstack.cloud import Cloud
-from berm.providers.openstack.compute.server_disks import boots_from_volume
+from berm.providers.openstack.compute.server_disks import boots_from_volume, is_local_image
 from berm.providers.openstack.kinds import NETWORKS
 from berm.providers.openstack.preflight.addresses import Claim, fixed_addresses
 from berm.providers.openstack.preflight.catalogs import (
@@ -66,6 +66,19 @@ def _source(catalog: Catalog) -> tuple[Rule, Rule]:
             await catalog.by_name(item, value, path)
 
     return names(id, by_id), catalog.after_its_maker(name, by_name)
+
+
+async def _has_its_sources(item: Planned) -> None:
+    if not item.creates:
+        return
+    needs_image = _uses_image(item) and not any(map(is_local_image, _blocks(item.wanted, "block_device")))
+    for what in ("flavor", "image") if needs_image else ("flavor",):
+        arguments = f"{what}_id", f"{what}_name"
+        if not any(map(item.wanted.get, arguments)):
+            variables = (await item.api()).variables
+            if not any(variables.get(f"OS_{name.upper()}") for name in arguments):
+                other = ", or boot from a block_device" * (what == "image")
+                item.fail(f"No {what} is given", f'Set "{what}_id" or "{what}_name"{other}.')
 
 
 async def _network_by_name(item: Planned, name: str, path: Path) -> None:
@@ -193,6 +206,7 @@ _zone_in = partial(zone_in, service_type="compute")
 SERVER_RULES = (
     *_source(FLAVOR),
     *_source(IMAGE),
+    check(_has_its_sources),
     KEY_PAIR.name_in("key_pair"),
     SECURITY_GROUP.after_its_maker("security_groups", _security_group),
     NETWORK.after_its_maker("network.name", _network_by_name),
