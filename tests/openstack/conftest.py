@@ -52,8 +52,8 @@ def awkward_sandbox(tmp_path_factory):
 
 
 def stand_in(request):
-    """A test that asks for `sandbox` or `proxy` counts requests or tampers with them, and so brings its own trouble."""
-    if not QUIRKS or {"sandbox", "proxy"} & set(request.fixturenames):
+    """Tests that count or tamper with requests bring their own trouble, and a peer must see what berm sees."""
+    if not QUIRKS or {"sandbox", "proxy", "tofu"} & set(request.fixturenames):
         return request.getfixturevalue("sandbox")
     request.getfixturevalue("impatient")
     return request.getfixturevalue("awkward_sandbox")
