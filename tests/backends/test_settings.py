@@ -247,3 +247,19 @@ def test_s3_for_a_user_who_may_not_delete(make_place, monkeypatch):
     project = make_place("dynamodb").checkout(STACK)
     for size in (1, 2):
         assert "Warning" not in project.apply(f"-var=size={size}").text
+
+
+def test_files_with_a_byte_order_mark_and_crlf(make_place, gitlab):
+    def as_on_windows(data):
+        return b"\xef\xbb\xbf" + data.strip().replace(b"\n", b"\r\n")
+
+    place = make_place("http")
+    login = f'# the login\nusername = "{place.settings.pop("username")}"\n'
+    project = encrypt(place.checkout(STACK, init=False), BOTH)
+    (project.directory / "login.hcl").write_bytes(as_on_windows(login.encode()))
+    project.run("init", "-backend-config=login.hcl")
+    project.apply()
+    remembered, (versions,) = project.directory / ".terraform/terraform.tfstate", gitlab.versions.values()
+    remembered.write_bytes(as_on_windows(remembered.read_bytes()))
+    versions[1] = as_on_windows(json.dumps(json.loads(versions[1]), indent=2).encode())
+    project.assert_no_changes()

@@ -7,6 +7,7 @@ import botocore.session
 import urllib3
 from botocore import credentials
 from botocore.config import Config
+from botocore.loaders import Loader
 
 from berm.state.backends import Surroundings
 from berm.state.backends.settings import Settings, invalid, one_of, seconds
@@ -26,6 +27,15 @@ class _Given(credentials.CredentialProvider):  # type: ignore[misc]
         return self._login
 
 
+class _Models(Loader):  # type: ignore[misc]
+    def list_available_services(self, type_name: str) -> list[str]:
+        """Those that a backend or a login can need. botocore would search the folders of all 400, twice."""
+        return ["dynamodb", "s3", "signin", "sso", "sso-oidc", "sts"]
+
+
+_MODELS = _Models()  # one for all sessions, so that each file is parsed once
+
+
 class Clients:
     """botocore would read the process's variables, so those that matter are taken from the run's own."""
 
@@ -38,6 +48,7 @@ class Clients:
         if settings.get("retry_mode", "standard") not in ("standard", "adaptive"):
             raise invalid('"retry_mode" must be "standard" or "adaptive".')
         self._session = botocore.session.Session()
+        self._session.register_component("data_loader", _MODELS)
         for name, value in {
             "profile": self._setting("profile", "AWS_PROFILE"),
             "credentials_file": self._file("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
