@@ -246,7 +246,7 @@ class Workspace:
         """`variables` are a saved plan's."""
         self.use_encryption(module, variables)
         if self.sandbox:
-            return LocalBackend(self.directory / SANDBOX_FOLDER)
+            return LocalBackend(self.sandbox_dir)
         if self._state and module.backend is None:
             return LocalBackend(self.directory)
         choice = effective_choice(module, self.early(module, variables), self.directory, self.directory / self.data_dir)
