@@ -21,6 +21,8 @@ def bodies(client):
         f"networking_{type}_v2": client.get(f"network/{path}?project_id={client.project_id}")
         for path, type in NEUTRON.items()
     }
+    for group in lists["networking_secgroup_v2"]:  # Neutron keeps them in no order
+        group["security_group_rules"].sort(key=lambda rule: rule["id"])
     lists["compute_instance_v2"] = client.get("compute/servers/detail")
     lists["compute_servergroup_v2"] = client.get("compute/os-server-groups")
     lists["compute_keypair_v2"] = [
