@@ -51,3 +51,13 @@ def test_the_go_provider_takes_over(stranger, pair):
     assert differing == {".openstack_compute_instance_v2.it.force_delete": (None, True)}
     assert_refused(project, stranger)
     project.assert_no_changes()
+
+
+@pytest.mark.parametrize("maker", ["berm", "go"])
+def test_identity_and_network_policies(lab, start, tofu, maker):
+    project = start("go_identity_and_policies.tf", lab["admin"])
+    peer = project.using(tofu)
+    peer.run("init")
+    first, second = (project, peer) if maker == "berm" else (peer, project)
+    first.apply()
+    second.assert_no_changes()

@@ -189,5 +189,5 @@ output "drift" {
 }
 
 output "destroyed" {
-  value = { (local.quota) = { network = 8 } }
+  value = { (local.quota) = { floatingip = 0 } }
 }

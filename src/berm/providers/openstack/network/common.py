@@ -49,6 +49,7 @@ async def edit(op: Op, kind: Kind, id: str, change: Callable[[Data], Data]) -> D
     """Changes a list that others change too. `change` gives the attributes to send, if any, for the object as it is.
 
     The lock orders this run's edits. Neutron refuses an edit if anyone else's came after the read, and it starts over.
+    A subnet's routes have only the lock, since a change to them leaves the subnet's revision number as it is.
     """
     objects = op.api[kind]
 
