@@ -19,7 +19,7 @@ STEP = re.compile(r"(?:(\w+) = )?(?:as (\w+) )?([A-Z]+) (\S+)(?: @(\S+))?(?: (.*
 VERSIONED = {"compute": "compute", "block-storage": "volume"}
 TOKENS = {"nobody": {}, "forger": {"X-Auth-Token": "forged"}}
 MASKS = {
-    r"http://127\.0\.0\.1:\d+(/(identity|compute|network|volume|image)(?=/))?": "",
+    r"http://127\.0\.0\.1:\d+(/(identity|compute|network|volume|image|load-balancer)(?=/))?": "",
     r"//images/": "/images/",
     r"/?\$project/(?=volumes|snapshots)": "/",
     r"(req-)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32,}\b": "ID",
@@ -30,6 +30,7 @@ MASKS = {
     r"(lab|sandbox)\.test\.": "DOMAIN",
     r"(?<=maximum is 2\.)1\d\d": "NEWEST",
     r"(?<=these ports is: )[^.]*": "PORTS",
+    r'(?<="provider":) ?"(lab|amphora)"': '"DEFAULT"',
     r"fa:16:3e(:\w\w){3}": "MAC",
     r"198\.18\.\d+\.\d+": "OUTSIDE",
 }
@@ -43,6 +44,9 @@ COLLECTIONS = {  # in an order in which they can be deleted
 
 
 def _purge(member, admin):
+    for each in member.get("load-balancer/lbaas/loadbalancers"):
+        path = f"load-balancer/lbaas/loadbalancers/{each['id']}"
+        eventually(lambda path=path: member.request("DELETE", f"{path}?cascade=true").status_code == 404)
     for path, query in COLLECTIONS.items():
         for each in member.get(path + query.format(member.project_id)):
             if path == "network/routers":

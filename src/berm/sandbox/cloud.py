@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from . import cinder, glance, keystone, kubermatic, neutron, nova
+from . import cinder, glance, keystone, kubermatic, neutron, nova, octavia
 from .api import Call, Caller, Context, Options, Reply, Request, Service, Step, new_id, segments
 from .errors import ApiError, NotServed, Unauthorized
 from .keystone.tokens import Signer, caller_of
@@ -19,6 +19,7 @@ SERVICES = {
     "network": neutron.SERVICE,
     "volume": cinder.SERVICE,
     "image": glance.SERVICE,
+    "load-balancer": octavia.SERVICE,
     "api": kubermatic.SERVICE,
 }
 STEPS = {name: step for service in SERVICES.values() for name, step in service.steps.items()}

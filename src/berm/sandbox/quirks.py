@@ -160,7 +160,7 @@ def _page(title: str, text: str) -> str:
 
 _TOO_MANY = _page("429 Too Many Requests", "You have sent too many requests in a given amount of time.")
 _UNAVAILABLE = _page("503 Service Unavailable", "No server is available to handle this request.")
-_ALL_BUT_IDENTITY = ("compute", "network", "volume", "image")
+_ALL_BUT_IDENTITY = ("compute", "network", "volume", "image", "load-balancer")
 
 QUIRKS: dict[str, Callable[[Behaviour], None]] = {  # applied in this order, however they are given
     "duplicate-groups": _editing(distortions.with_groups_twice, "compute"),

@@ -22,6 +22,7 @@ CATALOG = [  # type, name, path
     ("volumev3", "cinder", "volume/v3/{project}"),
     ("block-storage", "cinder", "volume/v3/{project}"),
     ("image", "glance", "image"),
+    ("load-balancer", "octavia", "load-balancer"),
 ]
 
 
