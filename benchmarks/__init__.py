@@ -1,0 +1,1 @@
+"""Times berm against OpenTofu and Terraform. See docs/performance.md."""

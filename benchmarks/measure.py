@@ -1,0 +1,79 @@
+"""Runs each tool on a workload in turn, and checks that they reach the same result."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.workload import STEPS
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # of the tool and its plugins
+    memory: float  # the peak of its largest process, in MB
+    requests: float
+
+
+def run(tool, step, folder, setting):
+    program = str(Path(sys.executable).with_name("berm")) if tool == "berm" else tool
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "TF_LOG"))}
+    served = setting.requests or int
+    with tempfile.TemporaryFile() as output:
+        before, start = served(), time.perf_counter()
+        process = subprocess.Popen(
+            [program, *STEPS[step].split()],
+            cwd=folder,
+            env=inherited | setting.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            sys.exit(f"{tool} failed at {step}:\n{output.read()[-3000:].decode(errors='replace')}")
+    megabyte = 1 << (20 if sys.platform == "darwin" else 10)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / megabyte, served() - before)
+
+
+def outcome(folder):
+    """The state's addresses and outputs."""
+    path = folder / "terraform.tfstate"
+    state = json.loads(path.read_text()) if path.exists() else {}
+    addresses = {
+        (resource.get("module"), resource["type"], resource["name"], instance.get("index_key"))
+        for resource in state.get("resources", ())
+        for instance in resource["instances"]
+    }
+    return addresses, {name: output["value"] for name, output in state.get("outputs", {}).items()}
+
+
+def measure(workload, runs):
+    """The median costs, by step and tool."""
+    costs, outcomes = defaultdict(lambda: defaultdict(list)), {}
+    with workload.setting() as setting:
+        for tool in workload.tools * min(runs, workload.most_runs):
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name)
+                for file, text in workload.files.items():
+                    (folder / file).parent.mkdir(exist_ok=True)
+                    (folder / file).write_text(text)
+                if "init" not in workload.steps:
+                    run(tool, "init", folder, setting)
+                for step in workload.steps:
+                    costs[step][tool].append(run(tool, step, folder, setting))
+                    if outcomes.setdefault(step, reached := outcome(folder)) != reached:
+                        sys.exit(f"{workload.name}: after {step}, {tool}'s state differs from the first run's")
+    return {
+        step: {tool: Cost(*map(median, zip(*each, strict=True))) for tool, each in tools.items()}
+        for step, tools in costs.items()
+    }

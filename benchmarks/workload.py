@@ -1,0 +1,39 @@
+"""What a benchmark consists of."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+STEPS = {
+    "init": "init",
+    "validate": "validate",
+    "version": "version",
+    "fmt": "fmt -recursive -write=false",
+    "plan": "plan -out=saved.plan",
+    "show plan": "show saved.plan",
+    "show -json plan": "show -json saved.plan",
+    "apply": "apply -auto-approve",
+    "no-change plan": "plan -detailed-exitcode",
+    "show -json": "show -json",
+    "state list": "state list",
+    "state pull": "state pull",
+    "destroy": "destroy -auto-approve",
+}
+CYCLE = ("plan", "apply", "no-change plan")
+
+
+class Setting(NamedTuple):
+    """The surroundings of a workload, such as a cloud."""
+
+    environment: dict[str, str]
+    requests: Callable[[], int] | None = None  # how many the cloud has served so far
+
+
+class Workload(NamedTuple):
+    name: str
+    files: dict[str, str]
+    steps: tuple[str, ...] = CYCLE
+    tools: tuple[str, ...] = ("berm", "tofu", "terraform")
+    setting: Callable[[], AbstractContextManager[Setting]] = lambda: nullcontext(Setting({}))
+    most_runs: int = 1000  # for what takes a peer minutes
+    baseline: str = ""  # a smaller workload to compare with, in place of the peers
