@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.support.clouds import Client
+from tests.support.clouds import Client, unique_name
 from tests.support.handover import assert_state_passes
 
 ZONE = """
@@ -76,3 +76,19 @@ def test_a_secondary_zone(lab, start):
 def test_state_passes_to_and_from_the_go_provider(lab, start, tofu):
     arguments = 'name = "${var.edited}.${var.prefix}.test."\ntype = "A"'
     assert_state_passes(start(ZONE + RECORDS % arguments, lab["demo"]), tofu)
+
+
+def test_a_zone_passes_to_another_project(lab, start):
+    giver, admin = Client(lab["demo"]), Client(lab["admin"])
+    with admin.cleanup:
+        taker = Client(admin.new_member())
+        zone = giver.call("POST", "dns/zones", {"name": f"{unique_name()}.test.", "email": "a@example.com"})
+        path = f"dns/zones/{zone['id']}"
+        admin.cleanup.callback(admin.request, "DELETE", path, headers={"X-Auth-All-Projects": "true"})
+        offer = giver.call("POST", f"{path}/tasks/transfer_requests", {"target_project_id": taker.project_id})
+        arguments = f'zone_transfer_request_id = "{offer["id"]}"\nkey = "{offer["key"]}"'
+        project = start(f'resource "openstack_dns_transfer_accept_v2" "it" {{\n{arguments}\n}}', taker.environment)
+        project.apply()
+        project.assert_no_changes()
+        project.destroy()
+        assert taker.get(path)["project_id"] == taker.project_id

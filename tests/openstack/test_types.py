@@ -28,7 +28,7 @@ HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("types/*/*.tf"))
 ONLY_IN_STATE = {"openstack_objectstorage_tempurl_v1"}  # so nothing can drift
 # The cases in which every type can prove that an object is its own.
-RECOVERABLE = ("identity", "network_policies", "routes_and_ports")
+RECOVERABLE = ("dns", "identity", "network_policies", "routes_and_ports")
 
 
 class Case:
