@@ -46,4 +46,5 @@ def main():
         print(*rows(workload, results[name], results.get(workload.baseline)), sep="\n", flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from hashlib import sha256
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -46,21 +49,23 @@ def run(tool, step, folder, setting):
 
 
 def outcome(folder):
-    """The state's addresses and outputs."""
+    """A digest of the state's addresses and outputs."""
     path = folder / "terraform.tfstate"
     state = json.loads(path.read_text()) if path.exists() else {}
-    addresses = {
-        (resource.get("module"), resource["type"], resource["name"], instance.get("index_key"))
+    addresses = sorted(
+        repr((resource.get("module"), resource["type"], resource["name"], instance.get("index_key")))
         for resource in state.get("resources", ())
         for instance in resource["instances"]
-    }
-    return addresses, {name: output["value"] for name, output in state.get("outputs", {}).items()}
+    )
+    outputs = {name: output["value"] for name, output in state.get("outputs", {}).items()}
+    return sha256(json.dumps([addresses, outputs], sort_keys=True).encode()).hexdigest()
 
 
 def measure(workload, runs):
     """The median costs, by step and tool."""
     costs, outcomes = defaultdict(lambda: defaultdict(list)), {}
-    with workload.setting() as setting:
+    # A child's peak memory starts at this process's, so large states are read elsewhere.
+    with workload.setting() as setting, ProcessPoolExecutor(1, get_context("spawn")) as reader:
         for tool in workload.tools * min(runs, workload.most_runs):
             with tempfile.TemporaryDirectory() as name:
                 folder = Path(name)
@@ -71,7 +76,8 @@ def measure(workload, runs):
                     run(tool, "init", folder, setting)
                 for step in workload.steps:
                     costs[step][tool].append(run(tool, step, folder, setting))
-                    if outcomes.setdefault(step, reached := outcome(folder)) != reached:
+                    reached = reader.submit(outcome, folder).result()
+                    if outcomes.setdefault(step, reached) != reached:
                         sys.exit(f"{workload.name}: after {step}, {tool}'s state differs from the first run's")
     return {
         step: {tool: Cost(*map(median, zip(*each, strict=True))) for tool, each in tools.items()}
