@@ -106,3 +106,21 @@ def test_the_console_at_a_terminal_survives_errors_and_interrupts(project):
         finally:
             process.kill()
             os.close(ours)
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        ("plan <&-", 1, "No value for required variable"),
+        ("apply -var v=1 <&-", 1, "Enter a value"),
+        ("apply -var v=1 -auto-approve <&- >&- 2>&-", 0, ""),
+    ],
+)
+def test_a_closed_stream_is_like_an_empty_one(project, words, code, said):
+    project.write(RESOURCE + 'variable "v" {}')
+    command = ["sh", "-c", f'"$0" -m berm {words}', sys.executable]
+    done = subprocess.run(command, cwd=project.directory, env=project.environment, capture_output=True, text=True)
+    assert done.returncode == code
+    assert said in done.stdout + done.stderr
+    assert "Internal error" not in done.stderr
+    assert code or list(project.instances()) == ["terraform_data.a"]

@@ -168,7 +168,15 @@ def _handle_signals(process: Process) -> None:
         signal.signal(signal.SIGHUP, handle)
 
 
+def _fill_closed_streams() -> None:
+    """Otherwise the next file that is opened, such as the state, would take a closed stream's number."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
 def run() -> NoReturn:
+    _fill_closed_streams()
     # Nearly all that a run allocates lives to its end, so frequent collections would only scan it again and again.
     gc.set_threshold(100_000, 20, 100)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
