@@ -66,6 +66,15 @@ def test_every_module_and_test_has_a_say(folder, server):
     assert folder.versions() == {"acme/thing": "1.0.0", "acme/helper": "1.0.0", "hashicorp/implied": "1.0.0"}
 
 
+def test_a_provider_that_only_a_test_file_configures(folder, server):
+    for name in ("hashicorp/configured", "hashicorp/mocked", "acme/helper"):
+        server.add_provider(name, "1.0.0")
+    folder.write("").require("acme/helper", name="setup/main.tf")
+    blocks = 'provider "configured" {}\nprovider "helper" {}\nmock_provider "mocked" {}\n'
+    folder.write(blocks + 'run "a" {\nmodule {\nsource = "./setup"\n}\n}', "tests/a.tftest.hcl").run("init")
+    assert folder.versions() == {"hashicorp/configured": "1.0.0", "acme/helper": "1.0.0"}
+
+
 def test_a_provider_that_only_the_state_needs(folder, server):
     server.add_provider("acme/thing", "1.0.0")
     resource = {"mode": "managed", "type": "thing_a", "name": "a", "instances": [{"attributes": {}}]}

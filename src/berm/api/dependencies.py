@@ -10,8 +10,9 @@ from berm.api.catalog import identify, needs_plugin
 from berm.api.workspace import Workspace
 from berm.config import LoadedConfig, Module, load_config, parse_provider_source, provider_source
 from berm.config.files import Files, parse
+from berm.config.model import ProviderBlock
 from berm.config.module_sources import FinderFactory
-from berm.config.provider_sources import DEFAULT_NAMESPACE, LEGACY_NAMESPACE
+from berm.config.provider_sources import DEFAULT_NAMESPACE, LEGACY_NAMESPACE, implied_source
 from berm.config.reader import Reader
 from berm.config.suite_reader import read_suite_file
 from berm.diagnostics import BermError, Diagnostic, Range, failure, raise_errors, warning
@@ -36,6 +37,7 @@ class Dependencies:
         self._workspace = workspace
         self._say = say
         self._context = Context(workspace.directory, workspace.data_dir, workspace.environment, say)
+        self._test_providers: list[ProviderBlock] = []  # found by `get_modules`
 
     @property
     def warnings(self) -> list[Diagnostic]:
@@ -69,7 +71,9 @@ class Dependencies:
 
         configs, files, reader = [load(".", ())], Files(workspace.directory, None), Reader()
         for name in files.test_files(test_directory):
-            for run in read_suite_file(reader, name, parse(files.read(name))).runs:
+            file = read_suite_file(reader, name, parse(files.read(name)))
+            self._test_providers += [block for block in file.providers.values() if not block.mocked]
+            for run in file.runs:
                 if run.call:
                     path = ("test", *name.removesuffix(".tftest.hcl").split("/"), run.name)
                     with reader.collecting(run.call.range):
@@ -136,12 +140,18 @@ class Dependencies:
         versions: defaultdict[ProviderSource, set[str]] = defaultdict(set)
         types: defaultdict[ProviderSource, set[tuple[Mode, str]]] = defaultdict(set)
         modules = {child.module.directory: child.module for config in configs for child in config.root.walk()}
+        names = set()
         for module in modules.values():
             for name, version, range, used in _mentions(module):
+                names.add(name)
                 source = provider_source(module, name)
                 first.setdefault(identify(source), (source, range))
                 versions[identify(source)].add(version)
                 types[identify(source)].update(used)
+        for block in self._test_providers:
+            if block.name.name not in names:
+                source = implied_source(block.name.name)
+                first.setdefault(identify(source), (source, block.range))
         for slot, stored in state.objects.items():
             source = identify(stored.provider.source)
             if source.namespace == LEGACY_NAMESPACE:
