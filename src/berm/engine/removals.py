@@ -9,23 +9,32 @@ from berm.engine.nodes import ResourceNode
 from berm.engine.plan import Reason
 from berm.engine.scope import ModuleScope
 
+_Place = tuple[ModulePath, ResourceName | None]
+
+
+def _place(block: Removed, base: ModulePath) -> _Place:
+    return base + module_path(block.target.module), block.target.resource
+
 
 class Removals:
     """The `removed` blocks of all modules."""
 
     def __init__(self, root: Config) -> None:
         self._root = root
-        self._blocks: dict[tuple[ModulePath, ResourceName | None], tuple[Removed, ModulePath]] = {
-            (config.path + module_path(block.target.module), block.target.resource): (block, config.path)
-            for config in root.walk()
-            for block in config.module.removed
-        }
+        written = [(block, config.path) for config in root.walk() for block in config.module.removed]
+        self._blocks: dict[_Place, tuple[Removed, ModulePath]] = {_place(*each): each for each in written}
+        self._positions = {_place(*each): position for position, each in enumerate(written)}
 
     def find(self, address: InstanceAddress) -> tuple[Removed, ModulePath] | None:
         """The block that covers an object, and the module in which it is written."""
         path = module_path(address.module)
-        places = [(path, address.resource), *((path[:depth], None) for depth in range(len(path), 0, -1))]
-        return next((self._blocks[place] for place in places if place in self._blocks), None)
+        around = [(path, address.resource), *((path[:depth], None) for depth in range(len(path), 0, -1))]
+        places = [place for place in around if place in self._blocks]
+        if not places:
+            return None
+        # OpenTofu obeys the last one, so what that forgets is never destroyed.
+        nearest, last = self._blocks[places[0]], self._blocks[max(places, key=self._positions.__getitem__)]
+        return nearest if last[0].destroy else last
 
     def still_declared(self) -> Iterator[Diagnostic]:
         for (path, resource), (block, _) in self._blocks.items():
