@@ -1,6 +1,7 @@
 """Load balancers on the sandbox: the whole life cycle, the queue, lost replies, and what a plan refuses."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -251,3 +252,23 @@ def test_values_that_are_not_known_yet_raise_no_alarm(start):
 
 def test_state_passes_to_and_from_the_go_provider(start, tofu, member):
     assert_state_passes(start("balanced.tf", member.environment | {"OS_USE_OCTAVIA": "true"}), tofu)
+
+
+@pytest.mark.parametrize(("method", "ending"), [("POST", "/loadbalancers"), ("PUT", "/members"), ("POST", "/rules")])
+def test_a_killed_apply_is_finished_by_the_next(watched, proxy, impatient, method, ending):
+    project = watched("balanced.tf")
+
+    def tamper(request, forward):
+        reply = forward()
+        if request.matches(method, ending):
+            process.kill()
+        return reply
+
+    proxy.tamper = tamper
+    process = project.start("apply", "-auto-approve")
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    proxy.tamper = lambda request, forward: forward()
+    project.apply()
+    project.assert_no_changes()
+    assert len([each for each in proxy.requests if each.method == "POST" and "/lbaas/" in each.url]) == 8

@@ -25,7 +25,7 @@ from berm.provider.fields import (
     string_set,
 )
 from berm.provider.proofs import UniqueKey
-from berm.provider.resource import Resource
+from berm.provider.recovery import Recoverable
 from berm.provider.rules import check, unique
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Collection
@@ -101,11 +101,12 @@ async def _displaces(item: Planned) -> None:
             item.lose(f"The pool loses {count} member(s) that this resource does not list.")
 
 
-class Members(Resource[Cloud]):
+class Members(Recoverable[Cloud]):
     """All the members of a pool, set in one request. Any other member is removed."""
 
     noun = "pool's members"
     kind = MEMBERS
+    proof = UniqueKey()
     timeouts = TIMEOUTS
     fields = {"region": REGION, "pool_id": _POOL_ID, "member": block_set(fields=_BLOCK)}
     review = (POOL.id_in("pool_id"), SUBNET.id_in("member.subnet_id"), check(_displaces))
@@ -116,16 +117,25 @@ class Members(Resource[Cloud]):
         if len(set(sockets)) < len(sockets):
             yield checks.invalid(("member",), "must not have the same address and port twice.")
 
-    async def create(self, op: Op) -> None:
-        op["id"] = op["pool_id"]
-        await self.update(op)
+    async def candidates(self, op: Op) -> list[Data]:
+        """There is nothing to find, because the request is safe to repeat."""
+        return []
+
+    async def look(self, op: Op) -> Data | None:
+        return await op.api[POOLS].fetch(op["pool_id"])
+
+    async def post(self, op: Op) -> Data:
+        await self._set(op, op["member"] or [])
+        return {"id": op["pool_id"]}
 
     async def read(self, op: Op) -> bool:
         op["pool_id"] = op["id"]
         return await self._observe(op) is not None
 
     async def update(self, op: Op) -> None:
-        await self._set(op, op["member"] or [])
+        await self.complete(op, await self.post(op))
+
+    async def complete(self, op: Op, body: Data) -> None:
         if broken := [each["id"] for each in await self._observe(op) or () if status_of(each) == "ERROR"]:
             raise CallError(f"The cloud took the request, and then put these members in ERROR: {', '.join(broken)}.")
 
@@ -133,7 +143,7 @@ class Members(Resource[Cloud]):
         await unless_missing(self._set(op, []))
 
     async def _observe(self, op: Op) -> list[Data] | None:
-        members = await unless_missing(op.api[members_of(op["id"])].search())
+        members = await unless_missing(op.api[members_of(op["pool_id"])].search())
         if members is not None:
             op.absorb({"member": [each for each in members if status_of(each) not in ("DELETED", "PENDING_DELETE")]})
         return members
@@ -141,7 +151,7 @@ class Members(Resource[Cloud]):
     async def _set(self, op: Op, blocks: list[Data]) -> None:
         """A member keeps what its body leaves out, so every argument is sent."""
         body = {"members": [wire.update_body(_BLOCK, each, {}, _BLOCK) for each in blocks]}
-        balancer = await balancer_of(op, POOLS, op["id"])
+        balancer = await balancer_of(op, POOLS, op["pool_id"])
         async with turn(op, balancer):
-            await when_free(op, balancer, partial(op.api[members_of(op["id"])].write, "PUT", body=body))
+            await when_free(op, balancer, partial(op.api[members_of(op["pool_id"])].write, "PUT", body=body))
             await settled(op, balancer)
