@@ -1,5 +1,6 @@
 """Trunks."""
 
+from berm.provider.errors import CallError, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -66,6 +67,17 @@ class Trunk(NeutronResource):
                 await super().put(op, {"admin_state_up": changes.pop("admin_state_up")})
             await self._set_sub_ports(op, changes.pop("sub_ports"))
         return await super().put(op, changes) if changes else await current(op, TRUNKS, op["id"])
+
+    async def delete(self, op: Op) -> None:
+        """Neutron deletes only a trunk that is up. One that stays after all is shut down again."""
+        if op["admin_state_up"] is not False:
+            await super().delete(op)
+        elif await unless_missing(self.put(op, {"admin_state_up": True})):
+            try:
+                await super().delete(op)
+            except CallError:
+                await self.put(op, {"admin_state_up": False})
+                raise
 
     async def _set_sub_ports(self, op: Op, wanted: list[Data]) -> None:
         """Those that stay as they are keep their traffic."""
