@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from berm.addresses import InstanceAddress, ModuleInstance
 from berm.diagnostics import BermError, error, failure, has_errors, warning
+from berm.engine.agenda import Agenda
 from berm.engine.blueprint import Blueprint
 from berm.engine.changes import ChangeMaker, Ledger
 from berm.engine.ephemeral import open_ephemeral
@@ -52,8 +53,12 @@ class Applier:
             if change.import_id is not None:
                 with Tracked(walk.runtime.listener, "adopt", change.slot, change.import_id):
                     self._result.imported += 1
+        agenda = Agenda(operations)
+        walk.runtime.onlooker(agenda)
         async with walk.held:
-            succeeded = await run_graph(operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding)
+            succeeded = await run_graph(
+                operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding, agenda.succeeded
+            )
         complete = len(succeeded) == len(operations)
         store_outputs(walk, plan.outputs, state, complete)
         if plan.options.mode == "destroy" and complete:

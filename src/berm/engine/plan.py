@@ -64,6 +64,7 @@ class Change(Struct, kw_only=True):
     # Order that the provider knows of and the configuration may have left out.
     provides: tuple[Tie, ...] = ()
     needs: tuple[Tie, ...] = ()
+    origins: tuple[tuple[Path, str], ...] = ()  # for an unknown argument, the "ADDRESS.attribute" that it will equal
 
     @property
     def replaces(self) -> bool:

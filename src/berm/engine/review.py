@@ -103,6 +103,7 @@ def _behind_foreign_changes(plan: Plan, walk: Walk, own: ResourceNode) -> set[No
 def _take_in(subject: Subject, change: Change, walk: Walk) -> None:
     node = walk.blueprint.node_of(change.slot.address)
     change.losses, change.provides, change.needs = tuple(subject.losses), tuple(subject.provides), tuple(subject.needs)
+    change.origins = tuple(subject.origins)
     found = subject.findings
     if subject.wipes and node.declaration and node.declaration.prevent_destroy:
         detail = f"{change.slot} has prevent_destroy set, but this change loses its data. {' '.join(subject.losses)}"

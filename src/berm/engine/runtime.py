@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -14,6 +14,9 @@ from berm.provider import Provider
 from berm.provider.provisioner import Provisioner
 from berm.schema import Schema
 from berm.values import Object, same
+
+if TYPE_CHECKING:
+    from berm.engine.agenda import Agenda
 
 
 class Catalog(Protocol):
@@ -89,4 +92,5 @@ class Runtime(Struct, kw_only=True):
     parallelism: int | None = None  # None leaves it to each provider
     # Under test, picks what serves a resource block in place of its provider.
     stand_in: Callable[[ResourceNode, ProviderAddress, Provider], Provider] | None = None
+    onlooker: Callable[["Agenda"], None] = lambda agenda: None  # called as an apply starts
     stopping: bool = False  # once set, nothing new starts

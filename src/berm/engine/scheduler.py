@@ -34,15 +34,17 @@ async def run_graph(
     perform: Callable[[Operation], Outcome],
     stopping: Callable[[], bool],
     dispensable: Callable[[list[Operation]], list[Operation]] = lambda _: [],
+    tally: set[Operation] | None = None,
 ) -> set[Operation]:
     """Returns those that succeeded. A failure skips what waits for it, and cancels nothing.
 
     If nothing can go on, `dispensable` is given the operations that are left, and picks some to count as done.
+    `tally` is an empty set to gather the result in, for a caller that watches it grow.
     """
     followers = dependents(operations, lambda operation: operation.waits)
     waiting = {operation: len(operation.waits) for operation in operations}
     ready = deque(operation for operation in operations if not operation.waits)
-    succeeded: set[Operation] = set()
+    succeeded = set() if tally is None else tally
     running: dict[asyncio.Task[bool], Operation] = {}
     finished: asyncio.Queue[asyncio.Task[bool]] = asyncio.Queue()
 

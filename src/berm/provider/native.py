@@ -201,6 +201,7 @@ class NativeProvider(Generic[Api]):
 
     async def review(self, own: Sequence[Subject], others: Sequence[Subject], *, checks: bool) -> None:
         survey = Survey(own, others, self._reach, checks)
+        survey.trace_unknowns()
         rules = [
             (item, rule)
             for item in survey.items

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from berm.diagnostics import Diagnostic
 from berm.provider.protocol import Instance
-from berm.values import Object
+from berm.values import Object, Path
 
 Action = Literal["no-op", "create", "update", "delete", "delete-create", "create-delete"]
 
@@ -41,6 +41,7 @@ class Subject(Struct, kw_only=True, eq=False):
     # What provides a tie is made before what needs it, and deleted after, unless that would make a cycle.
     provides: list[Tie] = []
     needs: list[Tie] = []
+    origins: list[tuple[Path, str]] = []  # for an unknown argument, the "ADDRESS.attribute" whose value it will have
 
 
 @runtime_checkable

@@ -13,7 +13,8 @@ from berm.provider.comparison import is_known
 from berm.provider.fields import Data
 from berm.provider.notes import ERRANDS, notes_of, with_notes
 from berm.provider.review import Subject
-from berm.values import Path, Unknown, to_plain
+from berm.values import Keyed, Path, Unknown, Value, to_plain
+from berm.values.model import HAS_UNKNOWN, traits
 
 Api = TypeVar("Api")
 T = TypeVar("T")
@@ -176,6 +177,13 @@ class Survey(Generic[Api]):
                     origins[id(value)] = None if id(value) in origins else f"{subject.address}.{name}"
         return origins
 
+    def trace_unknowns(self) -> None:
+        """Tells each subject whose its unknown arguments are, since a saved plan would not know."""
+        for subject in (item.subject for item in self.items if item.own and item.writes):
+            assert subject.config
+            found = _unknowns(subject.config, ())
+            subject.origins = [(path, origin) for path, value in found if (origin := self.key(value))]
+
     def key(self, value: Any) -> str | None:
         """The same for values that are certain to be equal, known or not. None where that cannot be told."""
         return self._origins.get(id(value)) if isinstance(value, Unknown) else str(value)
@@ -191,6 +199,15 @@ class Survey(Generic[Api]):
 
 
 Rule = Callable[[Item[Any]], Awaitable[None] | None]
+
+
+def _unknowns(value: Value, path: Path) -> Iterator[tuple[Path, Unknown]]:
+    if isinstance(value, Unknown):
+        yield path, value
+    elif isinstance(value, (Keyed, tuple)):
+        for step, member in value.items() if isinstance(value, Keyed) else enumerate(value):
+            if traits(member) & HAS_UNKNOWN:
+                yield from _unknowns(member, (*path, step))
 
 
 def values_at(values: Any, pattern: str) -> Iterator[tuple[Path, Any]]:
