@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from berm.addresses import InstanceAddress
-from berm.engine.plan import Change, OutputChange, Plan
-from berm.values import DYNAMIC, Path
-from berm.values.secrecy import with_echoes_marked
+from berm.engine.plan import Change, Plan
 from berm.views.change_text import ChangeWriter
-from berm.views.diff.compare import EVERYTHING, Focus, compare
-from berm.views.diff.nodes import Node, Secret
-from berm.views.diff.writer import Writer, action_symbols, attribute_name, column_width
+from berm.views.diff.writer import action_symbols
+from berm.views.digest import LARGE, Digest
+from berm.views.plan_parts import DRIFT, losses, output_changes, planned_bodies, relevant_drift, worst_case
 from berm.views.style import Style, one_line
-from berm.views.summary import Totals, reported_drift
+from berm.views.summary import Totals
 
 _LEGEND = {
     "create": "create",
@@ -44,14 +41,15 @@ def format_plan(plan: Plan, style: Style, *, show_sensitive: bool = False) -> st
 
 def _sections(plan: Plan, style: Style, show_sensitive: bool) -> Iterator[str]:
     writer = ChangeWriter(style, show_sensitive=show_sensitive)
+    digest = Digest()
     changes = [change for change in plan.changes if not change.is_empty]
-    outputs = _output_changes(plan.outputs, style, show_sensitive)
+    outputs = output_changes(plan.outputs, style, show_sensitive)
     actions = {change.action for change in changes} - {"no-op"}
     refresh_only = plan.options.mode == "refresh-only"
 
     # Drift is shown to explain what is planned, so it is left out when nothing is.
     explains = refresh_only or actions or outputs or any(change.moved_from for change in changes)
-    drift = [writer.write(change, body, is_drift=True) for change, body in _relevant_drift(plan)] if explains else []
+    drift = [writer.write(change, body, is_drift=True) for change, body in relevant_drift(plan)] if explains else []
     if drift:
         yield from _drift_section(drift, style, refresh_only)
         if not (changes or outputs or plan.errored):
@@ -66,55 +64,31 @@ def _sections(plan: Plan, style: Style, show_sensitive: bool) -> Iterator[str]:
             yield "\nberm planned the following actions, but then encountered a problem:\n"
         else:
             yield "\nberm will perform the following actions:\n"
-        for change in changes:
-            yield writer.write(change, _body(plan, change, Focus(change.replace_paths)))
+        for change, body in planned_bodies(plan):
+            digest.add(change, body)
+            yield writer.write(change, body)
         yield f"\n{style.paint('Plan:', 'bold')} {Totals.of_plan(plan).planned()}\n"
     if outputs:
         yield f"\nChanges to Outputs:\n{outputs}"
         if not actions:
             yield style.wrap("\nApplying this plan saves these output values in the state, and touches no object.\n")
     yield from _harm(changes, style)
+    if len(changes) >= LARGE:
+        yield f"\n{style.paint('At a glance:', 'bold')}\n"
+        yield from (f"{line}\n" for _, line in digest.lines(style))
 
 
 def _harm(changes: list[Change], style: Style) -> Iterator[str]:
     """It comes last, where whoever approves the plan is looking."""
-    if tentative := sum(change.tentative for change in changes):
-        yield style.wrap(
-            f"\nThe totals are the worst case: {tentative} of the replacements will be skipped if values that are "
-            "known only after apply turn out unchanged.\n"
-        )
-    for title, unsure in ("This plan loses data:", False), ("This plan may lose data:", True):
-        lines = [
-            f"  - {style.paint(str(change.slot), 'bold')}: {one_line(loss)}\n"
-            for change in changes
-            for loss in change.losses
-            if change.tentative == unsure
-        ]
-        if lines:
-            yield f"\n{style.paint(title, 'bold', 'red')}\n{''.join(lines)}"
-
-
-def _body(plan: Plan, change: Change, focus: Focus) -> Node:
-    schema = plan.schemas.of(change.provider, change.slot.address)
-    before, after = with_echoes_marked(change.before), with_echoes_marked(change.after)
-    return compare(before, after, schema.block, EVERYTHING if focus == EVERYTHING else focus)
-
-
-def _relevant_drift(plan: Plan) -> Iterator[tuple[Change, Node]]:
-    paths: dict[InstanceAddress, list[Path]] = {}
-    for address, path in plan.relevant:
-        paths.setdefault(address, []).append(path)
-    for change in reported_drift(plan):
-        if plan.options.mode == "refresh-only":
-            yield change, _body(plan, change, EVERYTHING)
-        elif relevant := paths.get(change.slot.address):
-            body = _body(plan, change, Focus(relevant=tuple(relevant)))
-            if body.edit != "no-op":
-                yield change, body
+    if caveat := worst_case(changes):
+        yield style.wrap(f"\n{caveat}\n")
+    for title, found in losses(changes):
+        yield f"\n{style.paint(f'{title}:', 'bold', 'red')}\n"
+        yield from (f"  - {style.paint(str(change.slot), 'bold')}: {one_line(loss)}\n" for change, loss in found)
 
 
 def _drift_section(entries: list[str], style: Style, refresh_only: bool) -> Iterator[str]:
-    yield f"\n{style.paint('Note:', 'bold', 'cyan')}{style.paint(' Objects have changed outside of berm', 'bold')}\n\n"
+    yield f"\n{style.paint('Note:', 'bold', 'cyan')}{style.paint(f' {DRIFT}', 'bold')}\n\n"
     yield style.wrap("These objects are no longer as the last apply left them:\n")
     yield from entries
     if refresh_only:
@@ -145,16 +119,3 @@ def _legend(actions: set[str], style: Style) -> str:
     return introduction + "".join(
         f"{symbols[action]} {text}\n" for action, text in _LEGEND.items() if action in actions
     )
-
-
-def _output_changes(outputs: dict[str, OutputChange], style: Style, show_sensitive: bool) -> str:
-    writer, symbols = Writer(style, show_sensitive=show_sensitive), action_symbols(style)
-    width = column_width(map(attribute_name, outputs))
-    lines = []
-    for name, output in sorted(outputs.items()):
-        node = compare(output.before, output.after, DYNAMIC)
-        if isinstance(node, Secret) and output.action == "no-op":
-            continue
-        if node.edit != "no-op":
-            lines.append(f"{symbols[node.edit]} {attribute_name(name).ljust(width)} = {writer.write(node)}\n")
-    return "".join(lines)

@@ -7,6 +7,9 @@ from msgspec import Struct
 from berm.values import quote
 
 _CODES = {"bold": 1, "underline": 4, "red": 31, "green": 32, "yellow": 33, "cyan": 36, "gray": 90}
+# For reading painted text back.
+CODE = re.compile(r"\x1b\[(\d+)m")
+LOOKS = {str(code): look for look, code in _CODES.items()}
 
 # Control characters other than tab and newline, those that reorder a line, and lone surrogates.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
