@@ -16,6 +16,11 @@ class Flag(NamedTuple):
     default: Any = False
     parse: Callable[[str], Any] = str
 
+    @property
+    def form(self) -> str:
+        """As it is typed, without the dash."""
+        return self.name + (f"={self.value}" if self.value else "=false" if self.default else "")
+
 
 def switch_value(text: str) -> bool:
     if text not in ("1", "t", "T", "true", "TRUE", "True", "0", "f", "F", "false", "FALSE", "False"):
@@ -107,8 +112,8 @@ def describe(flags: Sequence[Flag]) -> str:
 
     lines = []
     for flag in flags:
-        form = f"-{flag.name}" + (f"={flag.value}" if flag.value else "=false" if flag.default else "")
-        lines.append(fill(flag.help, 100, initial_indent=f"  {form:<30} ", subsequent_indent=" " * 33))
+        start = f"  -{flag.form:<31} "
+        lines.append(fill(flag.help, 100, initial_indent=start, subsequent_indent=" " * 35, break_on_hyphens=False))
     return "\n".join(lines)
 
 
