@@ -36,7 +36,7 @@ class Applier:
         self._plan = plan
         self._ledger = ledger
         self.walk = Walk(blueprint, runtime, stage, variables, plan.timestamp, applying=True)
-        self._selection = Selection(blueprint, plan.options, plan.prior_state)
+        self._selection = Selection(blueprint, plan.options, plan.prior_state, plan.changes)
         self._graph = OperationGraph(plan, blueprint, self._selection)
         self._result = Applied(state=ledger.state)
         self._maker = ChangeMaker(self.walk, plan.changes, ledger, self._result)
@@ -60,7 +60,7 @@ class Applier:
                 operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding, agenda.succeeded
             )
         complete = len(succeeded) == len(operations)
-        store_outputs(walk, plan.outputs, state, complete)
+        store_outputs(walk, plan.outputs, state)
         if plan.options.mode == "destroy" and complete:
             for slot in [slot for slot in state.objects if slot.address.resource.mode == "data"]:
                 node = walk.blueprint.resources.get(slot.address.block)

@@ -37,13 +37,12 @@ def plan_outputs(walk: Walk, selection: Selection, state: State) -> dict[str, Ou
     return changes
 
 
-def store_outputs(walk: Walk, planned: dict[str, OutputChange], state: State, complete: bool) -> None:
-    """An output that a failed apply did not reach keeps its value."""
+def store_outputs(walk: Walk, planned: dict[str, OutputChange], state: State) -> None:
+    """An output that a failed apply did not reach keeps its value. A failed destroy leaves none."""
     for name, change in planned.items():
         node = walk.blueprint.root.outputs.get(name)
         if change.action == "delete":
-            if complete or node is None:
-                state.outputs.pop(name, None)
+            state.outputs.pop(name, None)
         elif node and node in walk.root.values:
             value = unmark_deep(walk.root.values[node])[0]
             value = value if is_known(value) else unknowns_as_null(value)

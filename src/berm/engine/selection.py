@@ -1,19 +1,35 @@
 """What a run covers: everything, or what `-target` and `-exclude` leave."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
-from berm.addresses import InstanceAddress, Target, module_path
+from berm.addresses import InstanceAddress, ModulePath, ResourceName, Target, module_path
 from berm.engine.blueprint import Blueprint
 from berm.engine.nodes import Node, OutputNode, ProviderNode, ResourceNode
 from berm.engine.ordering import dependents, reachable
-from berm.engine.plan import PlanOptions
+from berm.engine.plan import Change, PlanOptions
 from berm.state.model import State
 
+_Block = tuple[ModulePath, ResourceName | None]
 
-def _names_block(target: Target, node: ResourceNode) -> bool:
-    path, wanted = node.module.config.path, module_path(target.module)
-    return (path, node.resource) == (wanted, target.resource) if target.resource else path[: len(wanted)] == wanted
+
+def _blocks_around(node: ResourceNode) -> list[_Block]:
+    path = node.module.config.path
+    return [(path, node.resource), *((path[:depth], None) for depth in range(1, len(path) + 1))]
+
+
+def _named_blocks(nodes: Iterable[ResourceNode], targets: Iterable[Target]) -> set[ResourceNode]:
+    wanted = {(module_path(target.module), target.resource) for target in targets}
+    return {node for node in nodes if not wanted.isdisjoint(_blocks_around(node))} if wanted else set()
+
+
+def _targets_containing(address: InstanceAddress) -> Iterator[Target]:
+    module = address.module
+    yield Target(module, address.resource, address.key)
+    yield Target(module, address.resource)
+    for depth, (name, _) in enumerate(module):
+        yield Target(module[: depth + 1])
+        yield Target((*module[:depth], (name, None)))
 
 
 def _has_keys(target: Target) -> bool:
@@ -24,22 +40,39 @@ def _with_needs(nodes: Iterable[Node]) -> set[Node]:
     return reachable(nodes, lambda node: node.needs)
 
 
+def _stored_graph(blueprint: Blueprint, state: State) -> dict[Hashable, list[Hashable]]:
+    """Each instance needs groups, and each group its members: a block in one module instance, or (None) in all."""
+    graph: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for slot, stored in state.objects.items():
+        address = slot.address
+        if node := blueprint.resources.get(address.block):
+            graph[node, address.module].append(address)
+            graph[node, None].append(address)
+            # Within one module, each instance depends only on itself.
+            graph[address] += [
+                (other, address.module if other.module.config.path == node.module.config.path else None)
+                for other in map(blueprint.resources.get, {*stored.dependencies, *node.ancestors})
+                if other and other is not node
+            ]
+    return {item: [need for need in needs if need in graph] for item, needs in graph.items()}
+
+
 class Selection:
-    def __init__(self, blueprint: Blueprint, options: PlanOptions, state: State) -> None:
+    def __init__(
+        self, blueprint: Blueprint, options: PlanOptions, state: State, planned: Iterable[Change] = ()
+    ) -> None:
+        """An apply gives its changes as `planned`: its state may lack the target that brought them into the plan."""
         self._options = options
-        self._targets = options.targets or options.excludes
+        self._targets = frozenset(options.targets or options.excludes)
         resources = blueprint.resources.values()
-        self._named = {node for node in resources if any(_names_block(target, node) for target in self._targets)}
-        self._whole = {
-            node
-            for node in self._named
-            if any(_names_block(target, node) and not _has_keys(target) for target in self._targets)
-        }
+        self._named = _named_blocks(resources, self._targets)
+        self._whole = _named_blocks(resources, (target for target in self._targets if not _has_keys(target)))
+        self._destroyed: set[InstanceAddress] = set()
         # The blocks whose objects may change, and all that must be evaluated for that.
         self.resources: set[ResourceNode]
         self.nodes: set[Node]
         if options.mode == "destroy":
-            self._select_destroyed(blueprint, state)
+            self._select_destroyed(blueprint, state, planned)
         else:
             self._select_planned(blueprint)
 
@@ -65,34 +98,30 @@ class Selection:
         self.nodes = _with_needs(wanted)
         self.resources = {node for node in self.nodes if isinstance(node, ResourceNode)}
 
-    def _select_destroyed(self, blueprint: Blueprint, state: State) -> None:
+    def _select_destroyed(self, blueprint: Blueprint, state: State, planned: Iterable[Change]) -> None:
         """Dependencies run the other way here: an object takes with it all that depends on it."""
-        needs: dict[ResourceNode, set[str]] = defaultdict(set)
-        for slot, stored in state.objects.items():
-            if node := blueprint.resources.get(slot.address.block):
-                needs[node].update(stored.dependencies if self._targets else ())
-        self.resources = set(needs)
-        if self._targets:
-            graph = {
-                node: [
-                    blueprint.resources[name]
-                    for name in needs[node].union(node.ancestors)
-                    if name in blueprint.resources
-                ]
-                for node in blueprint.resources.values()
-            }
-            if self._options.targets:
-                self.resources &= reachable(self._named, dependents(graph, graph.__getitem__).__getitem__)
-            else:
-                self.resources -= reachable(self._named, graph.__getitem__) - (self._named - self._whole)
+        stored = {slot.address for slot in state.objects if slot.address.block in blueprint.resources}
+        if self._options.targets:
+            graph = _stored_graph(blueprint, state)
+            taken = reachable(filter(self._names, stored), dependents(graph, graph.__getitem__).__getitem__)
+            stored = {address for address in stored if address in taken}
+        elif self._options.excludes:
+            kept = [address for address in stored if self._names(address) or blueprint.node_of(address) in self._whole]
+            stored -= reachable(kept, _stored_graph(blueprint, state).__getitem__)
+        self._destroyed = stored.union(change.slot.address for change in planned)
+        self.resources = set(map(blueprint.node_of, self._destroyed))
         providers = [node.binding.node for node in self.resources if node.resource.mode == "managed"]
         self.nodes = _with_needs([*providers, *blueprint.root.variables.values()])
 
+    def _names(self, address: InstanceAddress) -> bool:
+        return not self._targets.isdisjoint(_targets_containing(address))
+
     def covers(self, node: ResourceNode, address: InstanceAddress) -> bool:
+        if self._options.mode == "destroy":
+            return address in self._destroyed
         if node not in self._named:
             return node in self.resources
-        named = any(target.contains(address) for target in self._targets)
-        return node in self.resources and named == bool(self._options.targets)
+        return node in self.resources and self._names(address) == bool(self._options.targets)
 
     def drops_output(self, node: OutputNode | None) -> bool:
         """Whether a root output leaves the state. `node` is None if it is no longer declared."""
