@@ -87,6 +87,7 @@ def test_the_log_goes_to_a_private_file(project):
         assert "[DEBUG]" not in process.communicate()[0]
     assert process.returncode == 0
     assert "[DEBUG]" in path.read_text()
+    assert "[INFO] berm: berm " in path.read_text().splitlines()[0]
     assert path.stat().st_mode & 0o777 == 0o600
 
 

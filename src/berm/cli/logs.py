@@ -4,6 +4,8 @@ import logging
 import os
 from collections.abc import Mapping
 
+from berm.version import __version__
+
 _LEVELS = {"INFO": logging.INFO, "WARN": logging.WARNING, "ERROR": logging.ERROR, "OFF": logging.CRITICAL}
 
 
@@ -17,3 +19,4 @@ def start_logging(environment: Mapping[str, str]) -> None:
     logger = logging.getLogger("berm" if level else "berm.provider.http")
     logger.addHandler(handler)
     logger.setLevel(_LEVELS.get((level or "").upper(), logging.DEBUG))
+    logger.info("berm %s", __version__)
