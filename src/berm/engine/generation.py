@@ -4,18 +4,18 @@ from collections.abc import Collection
 
 from berm.config.model import ProviderChoice, Resource
 from berm.diagnostics import Source
+from berm.engine.block_text import body_text
 from berm.engine.imports import import_object
 from berm.engine.instance_planner import InstancePlanner
 from berm.engine.nodes import ResourceNode
 from berm.engine.refresher import Refresher
 from berm.engine.site import Site, evaluate_arguments
 from berm.engine.walk import Walk
-from berm.functions.tfvars import format_expression
 from berm.hcl import parse_file
 from berm.hcl.formatting import format_source
-from berm.schema import BlockSchema, Decoder
+from berm.schema import Decoder
 from berm.state.model import Slot
-from berm.values import Keyed, Null, Object, Path, Sequence, Value, quote_hcl
+from berm.values import Object, Path
 
 
 async def plan_generated(
@@ -50,7 +50,7 @@ async def plan_generated(
 def _declare(node: ResourceNode, value: Object, dropped: Collection[Path]) -> str:
     resource, provider = node.resource, node.binding.node.local_name
     implied = str(provider) == resource.type.partition("_")[0]
-    body = ("" if implied else f"provider = {provider}\n") + _body(node.schema.block, value, (), dropped)
+    body = ("" if implied else f"provider = {provider}\n") + body_text(node.schema.block, value, dropped)
     text = format_source(Source("generated.tf", f'resource "{resource.type}" "{resource.name}" {{\n{body}}}\n'))
     (block,) = parse_file(Source("generated.tf", text)).content({}).blocks
     node.decoder = Decoder(block.body, node.schema.block)
@@ -58,29 +58,3 @@ def _declare(node: ResourceNode, value: Object, dropped: Collection[Path]) -> st
         name=resource, range=block.range, body=block.body, provider=ProviderChoice(provider, block.range)
     )
     return text
-
-
-def _body(schema: BlockSchema, value: Keyed, path: Path, dropped: Collection[Path]) -> str:
-    lines = []
-    for name, attribute in sorted(schema.attributes.items()):
-        given = value[name]
-        empty = isinstance(given, Null) or (isinstance(given, (str, Keyed, Sequence)) and not given)
-        unwanted = not attribute.optional or attribute.deprecated or empty
-        unwanted = unwanted or (*path, name) in dropped or (name == "id" and not path)
-        if attribute.required or not unwanted:
-            lines.append(f"{name} = {'null # sensitive' if attribute.sensitive else format_expression(given)}\n")
-    for name, nested in sorted(schema.blocks.items()):
-        if (*path, name) in dropped or (nested.block.deprecated and not nested.min_items):
-            continue
-        for key, element in _elements(nested.nesting, value[name]):
-            label = f" {quote_hcl(key)}" if isinstance(key, str) else ""
-            inner = (*path, name) if key is None else (*path, name, key)
-            if isinstance(element, Keyed):
-                lines.append(f"{name}{label} {{\n{_body(nested.block, element, inner, dropped)}}}\n")
-    return "".join(lines)
-
-
-def _elements(nesting: str, value: Value) -> list[tuple[str | int | None, Value]]:
-    if isinstance(value, Sequence):
-        return list(enumerate(value))
-    return sorted(value.items()) if nesting == "map" and isinstance(value, Keyed) else [(None, value)]

@@ -1,6 +1,6 @@
 """The provider's types, and the cloud that each operation runs against."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,7 +8,7 @@ from berm.addresses import Mode
 from berm.diagnostics import Diagnostic, failure
 from berm.provider.comparison import is_known
 from berm.provider.errors import CallError, Refusal
-from berm.provider.fields import Data
+from berm.provider.fields import Data, Fields
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, MoveRequest, Reply
 from berm.provider.resource import Operation, Resource
@@ -29,6 +29,7 @@ from berm.providers.openstack.settings import FIELDS, Settings, resolve
 from berm.values import Object, to_plain
 
 if TYPE_CHECKING:
+    from berm.provider.discovery import Discovery, Key, Selection
     from berm.providers.openstack.cloud import Cloud
     from berm.providers.openstack.session import Session
 
@@ -115,23 +116,45 @@ class OpenStackProvider(NativeProvider["Cloud"]):
             self._session = Session.shared(self._settings.access)
         return self._settings, self._session
 
-    async def connect(self, declaration: Any, op: Operation["Cloud"]) -> None:
+    async def _cloud(self, region: str) -> "Cloud":
         from berm.providers.openstack.cloud import Cloud
 
-        settings, session = self._open()
+        session = self._open()[1]
         who = (await session.token()).identity
+        return Cloud(session, "" if self._confined else region, who, self._defaults, self._directory, self._confined)
+
+    async def connect(self, declaration: Any, op: Operation["Cloud"]) -> None:
+        settings = self._open()[0]
         if op.prior and op["region"] is not None:
             # An object stays where it was made, whatever the provider's region is now.
             region = op["region"] or op.notes.get("region") or settings.region
         else:
             region = op.values["region"] = op["region"] or settings.region
-        op.api = Cloud(session, "" if self._confined else region, who, self._defaults, self._directory, self._confined)
+        op.api = await self._cloud(region)
         if isinstance(declaration, Resource):
             await self._ownership.admit(op, declaration)
 
     async def read(self, type: str, current: Instance) -> Reply:
         with self._ownership.reading():
             return await super().read(type, current)
+
+    def discoverable(self) -> Collection[str]:
+        from berm.providers.openstack.discovery.conventions import CONVENTIONS
+
+        return CONVENTIONS.keys()
+
+    async def discover(self, selection: "Selection", managed: Mapping["Key", Data]) -> "Discovery":
+        from berm.providers.openstack.discovery import discover
+
+        async def as_imported(type: str, id: str) -> tuple[Fields, Data | None]:
+            begun = (await self.import_object(type, id)).instance
+            read = begun and (await self.read(type, begun)).instance
+            return self._type("managed", type).fields, to_plain(read.value) if read else None
+
+        try:
+            return await discover(await self._cloud(self._open()[0].region), as_imported, selection, managed)
+        except CallError as problem:
+            raise failure("Cannot list the project's objects", problem.detail) from None
 
     async def move(self, request: MoveRequest) -> Reply:
         """From a retired type to its successor, where both stand for the same object."""

@@ -1,0 +1,1 @@
+"""Writes configuration for objects that a provider has discovered."""
