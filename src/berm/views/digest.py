@@ -1,4 +1,4 @@
-"""A plan at a glance: like changes as one group, the harmless first."""
+"""A plan at a glance: like changes as one group, in order of harm."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -65,12 +65,13 @@ class Digest:
         group.changes.append(change)
         return group
 
-    def groups(self) -> list[Group]:
-        return sorted(self._groups.values(), key=lambda each: (each.loses, FATES.index(each.fate), -len(each.changes)))
+    def groups(self, *, worst_first: bool) -> list[Group]:
+        by_size = sorted(self._groups.values(), key=lambda group: -len(group.changes))
+        return sorted(by_size, key=lambda group: (group.loses, FATES.index(group.fate)), reverse=worst_first)
 
-    def lines(self, style: Style) -> Iterator[tuple[Group, str]]:
+    def lines(self, style: Style, *, worst_first: bool = False) -> Iterator[tuple[Group, str]]:
         """None starts with a symbol or uses a phrase that scripts look for in a plan."""
-        groups = self.groups()
+        groups = self.groups(worst_first=worst_first)
         digits = len(str(max((len(group.changes) for group in groups), default=0)))
         width = max((len(group.fate) for group in groups), default=0)
         for group in groups:

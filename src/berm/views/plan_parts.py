@@ -25,24 +25,30 @@ def headline(plan: Plan) -> str:
     return f"Plan: {Totals.of_plan(plan).planned()}"
 
 
-def worst_case(changes: list[Change]) -> str:
-    """Empty if all replacements are certain."""
-    tentative = sum(change.tentative for change in changes)
-    return bool(tentative) * (
-        f"The totals are the worst case: {tentative} of the replacements will be skipped if values that are "
-        "known only after apply turn out unchanged."
-    )
+def remarks(changes: list[Change]) -> Iterator[str]:
+    if any(("user_data",) in change.replace_paths and _is_server(change) for change in changes):
+        yield (
+            "The state holds only a hash of user_data, so its lines cannot be compared. "
+            "If it holds no secret, make it the input of a terraform_data too, which later plans show as a diff."
+        )
+    if tentative := sum(change.tentative for change in changes):
+        yield (
+            f"The totals are the worst case: {tentative} of the replacements will be skipped if values that are "
+            "known only after apply turn out unchanged."
+        )
 
 
-def caveats(plan: Plan) -> list[str]:
+def _is_server(change: Change) -> bool:
+    return change.slot.address.resource.type == "openstack_compute_instance_v2"
+
+
+def caveats(plan: Plan) -> Iterator[str]:
     """For a reader who did not see the command that made the plan."""
-    partial = bool(plan.options.targets or plan.options.excludes)
-    sentences = (
-        worst_case(plan.changes),
-        "This plan was made with -target or -exclude, so it may leave changes out." * partial,
-        "This plan is for the sandbox." * plan.sandbox,
-    )
-    return list(filter(None, sentences))
+    if plan.sandbox:
+        yield "This plan is for the sandbox."
+    if plan.options.targets or plan.options.excludes:
+        yield "This plan was made with -target or -exclude, so it may leave changes out."
+    yield from remarks(plan.changes)
 
 
 def losses(changes: list[Change]) -> Iterator[tuple[str, list[tuple[Change, str]]]]:

@@ -6,7 +6,7 @@ from berm.engine.plan import Change, Plan
 from berm.views.change_text import ChangeWriter
 from berm.views.diff.writer import action_symbols
 from berm.views.digest import LARGE, Digest
-from berm.views.plan_parts import DRIFT, losses, output_changes, planned_bodies, relevant_drift, worst_case
+from berm.views.plan_parts import DRIFT, losses, output_changes, planned_bodies, relevant_drift, remarks
 from berm.views.style import Style, one_line
 from berm.views.summary import Totals
 
@@ -80,8 +80,8 @@ def _sections(plan: Plan, style: Style, show_sensitive: bool) -> Iterator[str]:
 
 def _harm(changes: list[Change], style: Style) -> Iterator[str]:
     """It comes last, where whoever approves the plan is looking."""
-    if caveat := worst_case(changes):
-        yield style.wrap(f"\n{caveat}\n")
+    for remark in remarks(changes):
+        yield style.wrap(f"\n{remark}\n")
     for title, found in losses(changes):
         yield f"\n{style.paint(f'{title}:', 'bold', 'red')}\n"
         yield from (f"  - {style.paint(str(change.slot), 'bold')}: {one_line(loss)}\n" for change, loss in found)

@@ -17,6 +17,13 @@ def run(invocation: Invocation) -> int:
         raise UsageError("Choose one of -state, -plan, -config, -module and a file name.")
     if (arguments["config"] or arguments["module"]) and not arguments["json"]:
         raise UsageError("-config and -module need -json.")
+    form = "-html" if arguments["html"] else "-markdown" if arguments["markdown"] else ""
+    if arguments["html"] + arguments["markdown"] + arguments["json"] > 1:
+        raise UsageError("Choose one of -html, -markdown and -json.")
+    if form and not names:
+        raise UsageError(f'{form} needs a saved plan. Make one with "berm plan -out=FILE".')
+    if form and arguments["show-sensitive"]:
+        raise UsageError(f"{form} is for sharing, so it never shows sensitive values. Leave out -show-sensitive.")
     if arguments["module"]:
         from berm.config import load_module
         from berm.views.module_json import module_json
@@ -32,7 +39,7 @@ def run(invocation: Invocation) -> int:
             return 0
         with reporting("Failed to read the given file as a state or plan file"), path.open("rb") as file:
             start = file.read(64)
-        if arguments["plan"] or is_plan(start):
+        if form or arguments["plan"] or is_plan(start):
             _show_plan(invocation, session, path)
         else:
             _show_state(invocation, session, invocation.workspace.store_at(path).read())
@@ -57,6 +64,14 @@ def _show_plan(invocation: Invocation, session: Session, path: Path) -> None:
         from berm.views.plan_json import plan_json
 
         invocation.print_json(plan_json(plan, session.decode(plan.prior_state)))
+    elif invocation.arguments["html"]:
+        from berm.views.page.document import plan_html
+
+        invocation.print(plan_html(plan), end="")
+    elif invocation.arguments["markdown"]:
+        from berm.views.markdown import plan_markdown
+
+        invocation.print(plan_markdown(plan), end="")
     else:
         invocation.reporter.plan(plan)
 
@@ -82,6 +97,8 @@ COMMAND = Command(
     "Shows a saved plan, a state file, the configuration, or else the current state.",
     (
         Flag("json", "Print JSON. It includes sensitive values."),
+        Flag("html", "Print a saved plan as one web page, with a picture and searchable diffs."),
+        Flag("markdown", "Print a saved plan as a comment for a pull request."),
         Flag("plan", "Show this saved plan.", "PATH", None),
         Flag("state", "Show the current state, which is the default."),
         Flag("config", "Show the configuration. Needs -json."),
