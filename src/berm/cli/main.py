@@ -20,6 +20,7 @@ COMMANDS = {
     "plan": "Show the changes that the configuration needs",
     "apply": "Make those changes",
     "destroy": "Destroy all that the state holds",
+    "completion": "Set up completion for bash, zsh or fish",
     "console": "Try expressions at a prompt",
     "fmt": "Rewrite files in the standard style",
     "force-unlock": "Release a lock that has outlived its run",
@@ -60,6 +61,8 @@ GLOBAL_FLAGS = (
     Flag("chdir", "Work in this folder.", "DIR", None),
     Flag("sandbox", "Use a local stand-in for the cloud, and a state of its own."),
     Flag("sandbox-allow", "Let this provisioner or plugin run in the sandbox. Repeatable.", "NAME"),
+    Flag("install-autocomplete", "The same as completion -install."),
+    Flag("uninstall-autocomplete", "The same as completion -uninstall."),
     Flag("help", "Show this help, or a command's."),
     Flag("version", "The same as the version command."),
 )
@@ -71,18 +74,25 @@ _ANYWHERE = ("-no-color", "-compact-warnings", "-concise")
 _ABSENT = ("login", "logout")
 
 
+def load_command(name: str) -> Command:
+    command: Command = import_module("berm.cli.commands." + name.replace(" ", "_").replace("-", "_")).COMMAND
+    return command if NO_COLOR in command.flags else command._replace(flags=(*command.flags, NO_COLOR))
+
+
 def main(words: Sequence[str], process: Process) -> int:
     name = ""
     try:
         options = Arguments((*GLOBAL_FLAGS, Flag("h", ""), Flag("v", ""), NO_COLOR), words)
         rest = ["version"] * (options["version"] or options["v"]) + options.positional
+        for verb in "install", "uninstall":
+            rest[:0] = ["completion", f"-{verb}"] * options[f"{verb}-autocomplete"]
         wants_help = options["help"] or options["h"] or any(word in _HELP for word in rest)
         pair = " ".join(rest[:2])
         name = next((name for name in (_ALIASES.get(pair, pair), *rest[:1]) if name in COMMANDS), "")
         if not name:
             return _no_command(rest, wants_help, process)
-        command: Command = import_module("berm.cli.commands." + name.replace(" ", "_").replace("-", "_")).COMMAND
-        flags = command.flags if NO_COLOR in command.flags else (*command.flags, NO_COLOR)
+        command = load_command(name)
+        flags = command.flags
         if wants_help:
             usage = f"Usage: berm [global options] {name} {command.usage}".rstrip()
             process.stdout.write(f"{usage}\n\n{command.description}\n\nOptions:\n{describe(flags)}\n")
@@ -150,6 +160,8 @@ def _handle_signals(process: Process) -> None:
 
     def say(text: str) -> None:
         with suppress(OSError):
+            if process.draws_panel:
+                os.write(1, b"\x1b[J")  # the panel is below the cursor
             os.write(2, f"\n{text}\n".encode())  # the interrupted code may be in the middle of a buffered write
 
     def handle(number: int, frame: object) -> None:
