@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, cast
 
 from berm.cli.flags import Arguments, Flag
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from berm.api.session import Session
     from berm.api.workspace import Workspace
     from berm.config import Variable
+    from berm.views.live import LiveReporter
     from berm.views.reporter import Reporter
     from berm.views.style import Style
 
@@ -28,6 +29,7 @@ class Process:
         self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
         # What the first signal does. False means that nothing is under way, and the command can simply end.
         self.interrupt: Callable[[], bool] = lambda: False
+        self.draws_panel = False  # of live progress
 
 
 class Command(NamedTuple):
@@ -62,8 +64,13 @@ class Invocation:
         """Text, unless the command has replaced it with the JSON stream."""
         from berm.views.reporter import TextReporter
 
+        kind = TextReporter
+        if self._is_live:
+            from berm.views.live import LiveReporter
+
+            kind = LiveReporter
         flag = self.arguments.get
-        return TextReporter(
+        return kind(
             self.process.stdout,
             self.process.stderr,
             self.style,
@@ -74,6 +81,14 @@ class Invocation:
             consolidate_warnings=flag("consolidate-warnings", True),
             consolidate_errors=flag("consolidate-errors", False),
         )
+
+    @cached_property
+    def _is_live(self) -> bool:
+        """Whether the command shows progress, to a person, on a terminal that no log is written to."""
+        variable, flag = self.process.environment.get, self.arguments.get
+        logs = (variable("TF_LOG") or variable("OS_DEBUG")) and not variable("TF_LOG_PATH")
+        unfit = logs or variable("TF_IN_AUTOMATION") or variable("CI") or variable("TERM", "dumb") == "dumb"
+        return not (unfit or flag("concise", True) or flag("json")) and self.process.stdout.isatty()
 
     def stream_json_if_asked(self) -> None:
         if self.arguments["json"]:
@@ -117,7 +132,15 @@ class Invocation:
     def session(self, operation: str = "OperationTypePlan") -> Iterator["Session"]:
         with self.workspace.session(operation) as session:
             self.process.interrupt = session.interrupt
-            yield session
+            if not self._is_live:
+                yield session
+                return
+            live = cast("LiveReporter", self.reporter)
+            session.runtime.onlooker, self.process.draws_panel = live.follow, True
+            try:
+                yield session
+            finally:
+                live.rest()
 
     def print(self, text: str, end: str = "\n") -> None:
         self.process.stdout.write(text + end)
