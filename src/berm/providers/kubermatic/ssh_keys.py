@@ -16,6 +16,7 @@ def _keys(project: str) -> Route:
 
 class SshKey(KkpResource):
     noun = "SSH key"
+    id_form = "[{project}:]{key}"
     fields = {
         "project_id": PROJECT_ID,
         "name": string(REQUIRED | REPLACE, check=not_empty),
