@@ -63,6 +63,7 @@ def _preset(body: Data) -> str:
 
 class Cluster(KkpResource):
     noun = "cluster"
+    id_form = "[{project}:[{seed}:]]{cluster}"
     timeouts = {"create": 1800, "update": 1800, "delete": 1800}
     fields = {
         "project_id": PROJECT_ID,
