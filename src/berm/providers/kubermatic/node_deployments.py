@@ -44,6 +44,7 @@ def _not_ready(node: Data) -> str | None:
 
 class NodeDeployment(KkpResource):
     noun = "node deployment"
+    id_form = "[[{project}:[{seed}:]]{cluster}:]{name}"
     timeouts = {"create": 1800, "update": 3600, "delete": 1800}
     fields = {
         "cluster_id": string(REQUIRED | REPLACE | LOCAL, check=not_empty, canonical=own_id),
