@@ -24,6 +24,7 @@ def _role(group: str) -> str:
 
 class ServiceAccount(KkpResource):
     noun = "service account"
+    id_form = "{project}:{account}"
     fields = {
         "project_id": PROJECT_ID,
         "name": string(REQUIRED, check=not_empty),
