@@ -51,6 +51,7 @@ class ServiceAccount(KkpResource):
 
 class Token(KkpResource):
     noun = "service account token"
+    id_form = "{project}:{account}:{token}"
     fields = {
         "service_account_id": string(
             REQUIRED | REPLACE | LOCAL, check=matching("[^:]+:[^:]+", 'a service account\'s "id": PROJECT:ACCOUNT')
