@@ -28,6 +28,7 @@ async def _show(op: Op) -> Data | None:
 
 class KeyPair(Recoverable[Cloud]):
     noun = "key pair"
+    id_form = "{name}"
     kind = KEY_PAIRS
     proof = UniqueKey()
     once_plain = ("private_key",)
@@ -41,9 +42,6 @@ class KeyPair(Recoverable[Cloud]):
         "private_key": string(COMPUTED | SENSITIVE),
         "value_specs": VALUE_SPECS,
     }
-
-    def identify(self, id: str) -> Data:
-        return {"id": id, "name": id}
 
     async def post(self, op: Op) -> Data:
         version = _as_user(op).get("version")
