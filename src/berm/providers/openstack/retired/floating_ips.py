@@ -51,6 +51,7 @@ class ServerAssociation(Recoverable[Cloud]):
     """Its ID is ADDRESS/SERVER_ID/FIXED_IP, where the last part may be empty."""
 
     noun = "floating IP association"
+    id_form = "{address}/{server_id}[/{fixed_ip}]"
     kind = SERVERS
     proof = UniqueKey()
     successor = "openstack_networking_floatingip_associate_v2"
