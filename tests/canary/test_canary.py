@@ -88,8 +88,6 @@ def test_configuration(site, caplog, name):
     runs = list(life_cycle(site.write(CASES[name])))
     applied = runs[len(PLANNING)]
     assert applied.code == name.endswith("fails"), applied.text
-    if "the log shows" in name:  # it has each request's URL, and the names of objects
-        caplog.clear()
     assert_silent(runs, caplog)
 
 

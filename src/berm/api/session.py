@@ -23,6 +23,7 @@ from berm.state.files import replace_file, reporting
 from berm.state.model import Slot, State
 from berm.state.store import Store
 from berm.values import Value, identical
+from berm.values.secrecy import RUN_SECRETS
 from berm.version import __version__
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ class Session:
             listener=workspace.tell,
             parallelism=workspace.parallelism,
         )
-        self._runner = cleanup.enter_context(asyncio.Runner())
+        outer = RUN_SECRETS.set(set())
+        self._runner = cleanup.enter_context(asyncio.Runner())  # which keeps a copy of the context
+        RUN_SECRETS.reset(outer)
         cleanup.callback(lambda: self._runner.run(self.runtime.providers.close()))
 
     def interrupt(self) -> bool:

@@ -23,6 +23,7 @@ from berm.provider import ApplyRequest, Instance
 from berm.schema import result_problems
 from berm.state.model import Edits, Slot, State, StoredObject
 from berm.values import is_known, unmark_paths
+from berm.values.secrecy import keep_out_of_logs
 
 
 class Ledger(Protocol):
@@ -191,6 +192,7 @@ class ChangeMaker:
             ledger.edit({slot: remember(instance, node.schema, stored_marks(prior.stored), prior.stored).stored})
             await ledger.sync()
 
+        keep_out_of_logs(prior.value)
         with Tracked(walk.runtime.listener, "delete", slot, prior.stored.id):
             if not slot.deposed and not prior.stored.tainted:
                 await self._provision_before_delete(node, slot, prior)

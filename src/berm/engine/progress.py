@@ -7,6 +7,7 @@ from typing import Literal
 from berm.engine.events import Activity, Listener, Progress
 from berm.provider.waiting import announcer
 from berm.state.model import Slot
+from berm.values.secrecy import shown_id
 
 HEARTBEAT = 10.0
 
@@ -45,4 +46,5 @@ class Tracked:
         self._timer = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat, "running")
 
     def _tell(self, stage: Literal["started", "running", "done", "failed"]) -> None:
-        self._listener(Progress(self._activity, stage, self._slot, self.id, monotonic() - self._start, self._situation))
+        id = shown_id(self.id)
+        self._listener(Progress(self._activity, stage, self._slot, id, monotonic() - self._start, self._situation))

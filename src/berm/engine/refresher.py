@@ -18,6 +18,7 @@ from berm.provider.notes import is_unfinished
 from berm.provider.protocol import Mover, MoveRequest
 from berm.state.model import Slot, State
 from berm.values import Null, identical
+from berm.values.secrecy import keep_out_of_logs
 
 
 class Refresher:
@@ -67,6 +68,7 @@ class Refresher:
                 before = await self._converted(node, slot, origin, provider, warn)
             else:
                 before = await recall(slot, self.state.objects[slot], node.schema, provider)
+            keep_out_of_logs(before.value)
             instance = before.instance
             unfinished = is_unfinished(instance.private)
             if self._read or unfinished:

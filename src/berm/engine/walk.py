@@ -32,7 +32,7 @@ from berm.provider import Provider
 from berm.provider.protocol import MetaTaker
 from berm.schema import Decoder, empty_value
 from berm.values import NULL, STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
-from berm.values.secrecy import censored
+from berm.values.secrecy import censored, keep_out_of_logs
 
 T = TypeVar("T")
 
@@ -104,6 +104,7 @@ class Walk:
         elif self.stage == "validate":
             given = Given(Unknown())
         scope.values[node] = variable_value(node, given)
+        keep_out_of_logs(scope.values[node])
         if node.declaration.deprecated and given and not self.applying and (scope.parent or self.stage != "validate"):
             self.diagnostics += deprecation(node, given)
         self.check(node, scope, "validation")
@@ -238,6 +239,7 @@ class Walk:
                 raise_errors(list(diagnostics))
                 self.diagnostics += place(diagnostics)
 
+        keep_out_of_logs(given)
         try:
             yield warn
         except BermError as problem:

@@ -21,6 +21,7 @@ from yarl import URL
 from berm.provider.errors import CallError, Refusal, redact
 from berm.provider.masking import Transcript, safe_url
 from berm.provider.transport import Transport
+from berm.values.secrecy import loggable
 from berm.version import __version__
 
 USER_AGENT = f"berm/{__version__}"
@@ -193,6 +194,9 @@ class HttpClient:
             return Response(request, reply.status, reply.reason or "", reply.headers, content, uncertain)
 
     def _log(self, line: str) -> None:
+        if not (_log.isEnabledFor(logging.DEBUG) or self._transport.log or self._transport.log_file):
+            return
+        line = loggable(line)
         _log.debug("%s", line)
         if self._transport.log:
             print(f"[DEBUG] {line}", file=sys.stderr)
@@ -205,7 +209,7 @@ def _log_in_full(headers: Mapping[str, str], body: object, response: Response) -
     if _log.isEnabledFor(logging.DEBUG):
         transcript = Transcript()
         lines = [*transcript.lines(">", headers, body), *transcript.lines("<", response.headers, response.body)]
-        _log.debug("%s\n%s", response.request, "\n".join(lines))
+        _log.debug("%s", loggable("\n".join([response.request, *lines])))
 
 
 def _tries(attempt: int, started: float) -> str:

@@ -1,7 +1,10 @@
 """Secrets that come back without their marks: in an attribute that mirrors another, or in a provider's words."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from urllib.parse import quote, quote_plus
 
 from berm.values.marks import SENSITIVE, mark_paths, unmark_paths
 from berm.values.model import HAS_MARKS, Keyed, Sequence, Value, traits
@@ -9,6 +12,9 @@ from berm.values.paths import Path, value_at
 
 # Shorter text turns up by chance, and hiding it would only tell what the secret is.
 _SHORTEST = 6
+
+# The secrets that a run has met. They are pooled, since one request or reply may speak of many objects.
+RUN_SECRETS: ContextVar[set[str] | None] = ContextVar("run_secrets", default=None)
 
 
 def _texts(value: Value | None, path: Path = ()) -> Iterator[tuple[Path, str]]:
@@ -42,6 +48,35 @@ def with_echoes_marked(value: Value) -> Value:
 
 def censored(text: str, value: Value) -> str:
     """The text without the value's secrets, also where it has them escaped."""
-    forms = {form for secret in secrets_of(value) for form in (secret, secret.strip(), repr(secret)[1:-1]) if form}
+    return _without(text, _spelt(value))
+
+
+def keep_out_of_logs(value: Value) -> None:
+    if (pool := RUN_SECRETS.get()) is not None:
+        pool |= _spelt(value)
+
+
+def loggable(text: str) -> str:
+    return _without(text, tuple(RUN_SECRETS.get() or ()))
+
+
+def shown_id(id: str) -> str:
+    """Some objects go by their name, alone or in a path. This takes no longer with more secrets."""
+    pool = RUN_SECRETS.get()
+    return "(sensitive value)" if pool and not pool.isdisjoint((id, *id.split("/"))) else id
+
+
+def _without(text: str, secrets: Iterable[str]) -> str:
+    forms = [form for form in secrets if form in text]
     pattern = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
     return re.sub(pattern, "(sensitive value)", text) if forms else text
+
+
+def _spelt(value: Value) -> set[str]:
+    return {form for secret in secrets_of(value) for form in _spellings(secret) if form}
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    """As it is, and as a message, a JSON body or a URL has it."""
+    in_urls = quote(secret), quote(secret, safe=""), quote_plus(secret)
+    return secret, secret.strip(), repr(secret)[1:-1], json.dumps(secret)[1:-1], *in_urls

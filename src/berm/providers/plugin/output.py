@@ -3,7 +3,10 @@
 import logging
 import re
 from collections import deque
+from contextvars import copy_context
 from typing import IO
+
+from berm.values.secrecy import loggable
 
 _KEPT_LINES = 40
 _LONGEST_LINE = 4096
@@ -19,6 +22,7 @@ class Output:
         self._name = name
         self._lines: deque[bytes] = deque(maxlen=_KEPT_LINES)
         self._crashed = False
+        self._context = copy_context()  # for the threads, which would not know the run's secrets
 
     def drain(self, stream: IO[bytes]) -> None:
         """Runs in a thread, since a plugin blocks when its pipe is full."""
@@ -28,7 +32,8 @@ class Output:
 
     def add(self, line: bytes) -> None:
         if _log.isEnabledFor(logging.DEBUG):
-            _log.debug("%s: %s", self._name, line.decode(errors="replace").rstrip())
+            text = self._context.copy().run(loggable, line.decode(errors="replace").rstrip())
+            _log.debug("%s: %s", self._name, text)
         if not self._crashed and line.startswith(_CRASH):
             self._crashed = True
             self._lines.clear()
