@@ -1,5 +1,7 @@
 """Objects on their way between state, providers and expressions."""
 
+from collections.abc import Callable
+
 from msgspec import Struct, structs
 
 from berm.diagnostics import failure
@@ -102,18 +104,33 @@ def remember(instance: Instance, schema: Schema, marks: MarkedPaths, template: S
 
 
 def unknowns_as_null(value: Value) -> Value:
+    return _replacing_unknowns(value, lambda unknown: Null(unknown.type))
+
+
+def without_refinements(value: Object) -> Object:
+    return Object({name: _replacing_unknowns(attribute, _unrefined) for name, attribute in value.items()})
+
+
+def _unrefined(unknown: Unknown) -> Unknown:
+    """A plain one stays the same object, which is how a provider's review tells where it came from."""
+    plain = Unknown(unknown.type)
+    return unknown if unknown == plain else plain
+
+
+def _replacing_unknowns(value: Value, replace: Callable[[Unknown], Value]) -> Value:
     """The value must have no marks."""
+    if is_known(value):
+        return value
     if isinstance(value, Unknown):
-        return Null(value.type)
+        return replace(value)
     if isinstance(value, Keyed):
-        items = {key: unknowns_as_null(item) for key, item in value.items()}
+        items = {key: _replacing_unknowns(item, replace) for key, item in value.items()}
         return Map(items, value.element_type) if isinstance(value, Map) else Object(items)
-    if isinstance(value, Sequence):
-        elements = map(unknowns_as_null, value)
-        if isinstance(value, Set):
-            return make_set(elements, value.element_type)
-        return List(elements, value.element_type) if isinstance(value, List) else Tuple(elements)
-    return value
+    assert isinstance(value, Sequence)
+    elements = (_replacing_unknowns(element, replace) for element in value)
+    if isinstance(value, Set):
+        return make_set(elements, value.element_type)
+    return List(elements, value.element_type) if isinstance(value, List) else Tuple(elements)
 
 
 async def decode_state(state: State, providers: ProviderPool, slots: list[Slot] | None = None) -> DecodedState:

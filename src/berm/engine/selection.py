@@ -106,7 +106,7 @@ class Selection:
             taken = reachable(filter(self._names, stored), dependents(graph, graph.__getitem__).__getitem__)
             stored = {address for address in stored if address in taken}
         elif self._options.excludes:
-            kept = [address for address in stored if self._names(address) or blueprint.node_of(address) in self._whole]
+            kept: list[Hashable] = [it for it in stored if self._names(it) or blueprint.node_of(it) in self._whole]
             stored -= reachable(kept, _stored_graph(blueprint, state).__getitem__)
         self._destroyed = stored.union(change.slot.address for change in planned)
         self.resources = set(map(blueprint.node_of, self._destroyed))

@@ -9,7 +9,7 @@ from berm.config.model import Resource
 from berm.diagnostics import BermError, error, failure
 from berm.engine.conditions import Phase
 from berm.engine.nodes import ResourceNode
-from berm.engine.objects import Known, remember, with_marks
+from berm.engine.objects import Known, remember, with_marks, without_refinements
 from berm.engine.plan import Action
 from berm.engine.progress import Tracked
 from berm.engine.repetition import Names
@@ -31,6 +31,7 @@ from berm.values import (
     Value,
     format_path,
     identical,
+    is_known,
     traits,
     unmark_paths,
     value_at,
@@ -189,6 +190,10 @@ class Site:
             warn(() if self.walk.applying else reply.warnings)
             if not reply.lenient and (problems := plan_problems(schema, before, config, reply.planned.value)):
                 raise self.provider_fault("invalid plan", problems)
+        if reply.lenient and not is_known(reply.planned.value):
+            # Such a provider may store another form, such as a hash, of which a template's prefix says nothing.
+            planned = structs.replace(reply.planned, value=without_refinements(reply.planned.value))
+            return structs.replace(reply, planned=planned)
         return reply
 
     def provider_fault(self, what: str, problems: list[str]) -> BermError:

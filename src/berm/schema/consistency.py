@@ -10,6 +10,7 @@ from berm.schema.model import AttributeSchema, BlockSchema, Nested
 from berm.values import (
     NULL,
     Keyed,
+    Map,
     Null,
     Sequence,
     Set,
@@ -115,6 +116,8 @@ def fulfils(planned: Value, actual: Value) -> bool:
     if isinstance(planned, Set) and isinstance(actual, Set):
         return _fulfils_set(planned, actual)
     promised, members = members_of(planned), members_of(actual)
+    if isinstance(planned, Map) and isinstance(actual, Map):  # providers drop an entry that turns out null
+        members = {**{key: NULL for key, item in promised.items() if isinstance(item, Unknown)}, **members}
     return promised.keys() == members.keys() and all(fulfils(promised[key], members[key]) for key in members)
 
 
