@@ -64,8 +64,10 @@ class LiveReporter(TextReporter):
 
     def event(self, event: Event) -> None:
         if isinstance(event, Progress):
+            last = self._work.running.get(event.slot)
             self._work.note(event)
-            if event.stage == "running" and self._panel:
+            # A new situation still gets its line, since the panel may have to cut it short.
+            if self._panel and event.stage == "running" and last and last[0].situation == event.situation:
                 return
             self._timer = self._timer or asyncio.get_running_loop().call_later(PATIENCE, self._tick)
         elif isinstance(event, Provisioning) and event.provisioner == "local-exec":

@@ -76,8 +76,8 @@ def _waiting(work: Work, left: dict[Operation, Operation | None]) -> Iterator[_R
             if own != other and (other in work.running or other in work.failed):
                 queues[own.address.block, other.address.block, other in work.failed].append((own, other))
     for (*_, failed), pairs in queues.items():
-        own, other = (_brief(slot) for slot in pairs[0])
-        text = Text.assemble(own, (" after failed " if failed else " for ", "dim"), other)
+        own, other = pairs[0]
+        text = Text.assemble(_brief(own), (" after failed " if failed else " for ", "dim"), _brief(other))
         yield Text("Skipping" if failed else "Waiting", "dim"), Text(f"{len(pairs)}x", "dim"), text
 
 
