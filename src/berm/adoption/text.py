@@ -47,6 +47,8 @@ class Draft:
                 parts[IMPORTS].append(f"import {{\nto = {name}\nid = {quote_hcl(block.import_id)}\n}}\n")
             arguments = Object({key: self._value(item) for key, item in block.arguments.items()})
             body = body_text(schemas[block.mode, block.type], arguments, by_hand=True)
+            if block.ignored:
+                body += f"\nlifecycle {{\nignore_changes = [{', '.join(block.ignored)}]\n}}\n"
             keyword = "resource" if block.mode == "managed" else "data"
             parts[block.service].append(f'{keyword} "{name.type}" "{name.name}" {{\n{chosen}{body}}}\n')
         return {stem: format_source(Source(f"{stem}.tf", "\n".join(texts))) for stem, texts in parts.items()}

@@ -22,6 +22,7 @@ class Block(Struct, eq=False):
     service: str  # the blocks of one service share a file
     arguments: Data = {}  # only those worth writing, in order; a `Link` may stand for any string
     import_id: str = ""
+    ignored: tuple[str, ...] = ()  # arguments that cannot say what the object has, and so go in `ignore_changes`
 
 
 class Link(Struct, frozen=True):

@@ -23,29 +23,34 @@ _SECRET_TEXT = re.compile(r"PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@")
 
 async def describe(project: Project, read: Reader, found: Found) -> None:
     """Gives it its block, unless it is gone or cannot be read."""
-    convention, arguments = CONVENTIONS[found.type], found.arguments
-    if arguments is None:
+    try:
+        arguments = found.arguments or await _arguments(read, found)
+    except (BermError, *wire.UNREADABLE) as problem:
+        why = problem.diagnostics[0].detail if isinstance(problem, BermError) else "The cloud shows too little of it."
+        project.warnings.append(warning("An object was left out", f"{found.type} {found.import_id}: {why}"))
+        return
+    if arguments is not None:
+        service = CONVENTIONS[found.type].service
+        found.block = Block("managed", found.type, found.label, service, arguments, found.import_id, found.ignored)
+
+
+async def _arguments(read: Reader, found: Found) -> Data | None:
+    convention = CONVENTIONS[found.type]
+    fields, values = await read(found.type, found.import_id)
+    if values is None:
+        return None
+    for name in convention.implied:
+        if implied := fields[name].implied:
+            values[name] = implied(found.body)
+    for name in convention.usual:
         try:
-            fields, values = await read(found.type, found.import_id)
-        except (BermError, *wire.UNREADABLE) as problem:
-            why = (
-                problem.diagnostics[0].detail if isinstance(problem, BermError) else "The cloud's reply is unreadable."
-            )
-            project.warnings.append(warning("An object was left out", f"{found.type} {found.import_id}: {why}"))
-            return
-        if values is None:
-            return
-        for name in convention.implied:
-            if implied := fields[name].implied:
-                values[name] = implied(found.body)
-        for name in convention.usual:
-            if (fields[name].wire or name).partition(".")[0] not in found.body:
-                values[name] = None  # the cloud lacks that extension
-        values |= dict.fromkeys((*_IMPLICIT, *convention.unwritten))
-        if found.shape:
-            found.shape(values)
-        arguments = _worth_writing(fields, values, convention.usual)
-    found.block = Block("managed", found.type, found.label, convention.service, arguments, found.import_id)
+            wire.shown(name, fields[name], found.body)
+        except wire.UNREADABLE:
+            values[name] = None  # the cloud lacks that extension, or hides the value
+    values |= dict.fromkeys((*_IMPLICIT, *convention.unwritten, *found.ignored))
+    if found.shape:
+        found.shape(values)
+    return _worth_writing(fields, values, convention.usual)
 
 
 def _worth_writing(fields: Fields, values: Data, usual: Data) -> Data:

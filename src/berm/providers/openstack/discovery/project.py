@@ -30,6 +30,7 @@ class Found(Struct, eq=False):
     managed_as: Key | None
     shape: Callable[[Data], None] | None  # adjusts the arguments
     arguments: Data | None  # for one that needs no read
+    ignored: tuple[str, ...]
     block: Block | None = None  # once it is described
 
 
@@ -100,6 +101,7 @@ class Project:
         covered_by: Iterable[Key] = (),
         shape: Callable[[Data], None] | None = None,
         arguments: Data | None = None,
+        ignored: tuple[str, ...] = (),
     ) -> None:
         """`covered_by` names the resources of other types that, if they are managed, include this object."""
         id = id or body["id"]
@@ -118,6 +120,7 @@ class Project:
             managed_as=next((key for key in keys if key[1] and key in self._managed), None),
             shape=shape,
             arguments=arguments,
+            ignored=ignored,
         )
         self.found.append(found)
         if arguments is None:  # the others only join objects, and may share an ID with one

@@ -42,6 +42,11 @@ async def find_servers(project: Project) -> None:
         if _OCTAVIAS.fullmatch(server.get("name") or ""):
             made.update(disk["id"] for disk in disks)
             continue
+        if server.get("status") in ("BUILD", "UNKNOWN") and project.stored("compute_instance_v2", id) is None:
+            detail = f"{named(server) or id} is in status {server['status']}, in which the cloud shows only part of it."
+            project.warnings.append(warning("A server was left out", detail))
+            made.update(disk["id"] for disk in disks)
+            continue
         its_own = _add_disks(project, server, disks)
         made |= its_own
         holders |= {disk["id"]: server for disk in disks}
@@ -51,13 +56,15 @@ async def find_servers(project: Project) -> None:
             partial(_shape_root, root_volume(server, disks), its_own),
             partial(_shape_rest, project, server, placed.get(id)),
         )
-        project.add("compute_instance_v2", server, shape=partial(_in_turn, steps))
+        # A plan would wake such a server.
+        ignored = ("power_state",) if server.get("status") in ("SUSPENDED", "SHELVED") else ()
+        project.add("compute_instance_v2", server, shape=partial(_in_turn, steps), ignored=ignored)
     for id, volume in volumes.items():
         if id not in made:
             project.add(
                 "blockstorage_volume_v3",
                 volume,
-                named(volume) or named(holders.get(id), "volume"),
+                _given_name(volume, holders.get(id)) or named(holders.get(id), "volume"),
                 within=[holders.get(id)],
                 covered_by=_as_volume(id),
                 shape=partial(_shape_volume, project, volume),
@@ -67,6 +74,12 @@ async def find_servers(project: Project) -> None:
 def _in_turn(steps: Iterable[Callable[[Data], None]], values: Data) -> None:
     for step in steps:
         step(values)
+
+
+def _given_name(volume: Data, server: Data | None) -> str:
+    """Nova names a blank volume after its server's ID."""
+    name = volume.get("name") or ""
+    return "" if server and name.startswith(server["id"]) else name
 
 
 def _as_volume(id: str) -> list[tuple[str, str]]:
@@ -93,12 +106,12 @@ def _add_disks(project: Project, server: Data, disks: list[Data]) -> set[str]:
     given = {device["uuid"] for device in stored}
     makes_more = any(is_volume(each) and not is_root(each) and each["source_type"] != "volume" for each in stored)
     for disk in disks:
-        id, name = disk["id"], disk.get("name") or ""
+        id, name = disk["id"], _given_name(disk, server)
         apart = id in given or any(project.stored(*key) is not None for key in _as_volume(id))
         if disk is root:
-            if not apart and (stored or (image_of(disk) and not name)):
+            if not apart and (stored or (image_of(disk) and not disk.get("name"))):
                 made.add(id)
-        elif makes_more and not apart and (not name or name.startswith(server["id"])):
+        elif makes_more and not apart and not name:
             made.add(id)
         elif id not in given:
             arguments = {"instance_id": server["id"], "volume_id": id}
@@ -154,9 +167,6 @@ def _shape_rest(project: Project, server: Data, group: str | None, values: Data)
     values["key_pair"] = values["key_pair"] and Ref(values["key_pair"], values["key_pair"], "name")
     values["scheduler_hints"] = [{"group": group}]
     if values["power_state"] not in POWER_STATES:
-        if values["power_state"] not in ("error", "migrating"):
-            detail = f'"power_state" cannot say that {server["name"]} is {values["power_state"]}. Check its plan.'
-            project.warnings.append(warning("A server is in a passing state", detail))
         values["power_state"] = None
 
 
