@@ -63,12 +63,15 @@ def configuration(chance, values, wrappers):
     )
 
 
-def test_random_edits_read_as_in_tofu(tofu, tmp_path):
+def test_random_edits_read_as_in_tofu(tofu, tmp_path, monkeypatch):
+    # Unlike tofu, berm also masks what equals a secret, and these values repeat by chance.
+    monkeypatch.setattr("berm.views.plan_parts.with_echoes_marked", lambda value: value)
+
     def run(*arguments):
         return subprocess.check_output([tofu, *arguments], cwd=tmp_path, text=True)
 
     def entries(text):
-        return as_seen(text).split("«bold|  # ")[1:]
+        return as_seen(text).partition("\n«bold|At a glance:")[0].split("«bold|  # ")[1:]
 
     chance = random.Random(1)
     before = {index: invent(chance, 3) for index in range(150)}
