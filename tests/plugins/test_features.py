@@ -164,3 +164,10 @@ def test_a_mocked_provider_opens_nothing(toy):
 def test_the_import_command_and_the_console(toy):
     toy.write(THING.format("")).run("import", "toy_thing.a", "toy-a")
     assert toy.run("console", stdin='provider::toy::join("+", toy_thing.a.name, 1)').stdout == '"a+1"\n'
+
+
+def test_generated_configuration_keeps_an_empty_value_that_differs_from_null(project, mirrored):
+    mirrored("time")
+    project.write('import {\n to = time_static.a\n id = "2020-02-12T06:36:13Z"\n}').run("init")
+    assert "1 to import, 0 to add, 0 to change, 0 to destroy" in project.run("plan", "-generate-config-out=a.tf").text
+    assert "triggers = {}" in (project.directory / "a.tf").read_text()

@@ -12,15 +12,22 @@ class Code(str):
 
 
 def body_text(
-    schema: BlockSchema, value: Keyed, dropped: Collection[Path] = (), path: Path = (), *, by_hand: bool = False
+    schema: BlockSchema,
+    value: Keyed,
+    dropped: Collection[Path] = (),
+    path: Path = (),
+    *,
+    by_hand: bool = False,
+    keep_empty: bool = False,
 ) -> str:
     """`by_hand` keeps the value's own order, and sets nested blocks apart. Otherwise names are sorted."""
     lines = []
     names = list(value) if by_hand else sorted(value)
     for name in filter(schema.attributes.__contains__, names):
         attribute, given = schema.attributes[name], value[name]
-        empty = isinstance(given, Null) or (isinstance(given, (str, Keyed, Sequence)) and not given)
-        unwanted = not attribute.optional or attribute.deprecated or empty
+        empty = isinstance(given, (str, Keyed, Sequence)) and not given
+        unset = isinstance(given, Null) or (empty and not keep_empty)
+        unwanted = not attribute.optional or attribute.deprecated or unset
         unwanted = unwanted or (*path, name) in dropped or (name == "id" and not path)
         if attribute.required or not unwanted:
             lines.append(f"{name} = {'null # sensitive' if attribute.sensitive else _expression(given)}\n")
@@ -33,7 +40,7 @@ def body_text(
             inner = (*path, name) if key is None else (*path, name, key)
             if isinstance(element, Keyed):
                 gap = "\n" if by_hand and lines else ""
-                body = body_text(nested.block, element, dropped, inner, by_hand=by_hand)
+                body = body_text(nested.block, element, dropped, inner, by_hand=by_hand, keep_empty=keep_empty)
                 lines.append(f"{gap}{name}{label} {{\n{body}}}\n")
     return "".join(lines)
 

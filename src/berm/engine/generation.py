@@ -1,7 +1,5 @@
 """Writes the resource block for an import that has none."""
 
-from collections.abc import Collection
-
 from berm.config.model import ProviderChoice, Resource
 from berm.diagnostics import Source
 from berm.engine.block_text import body_text
@@ -29,16 +27,10 @@ async def plan_generated(
             walk, node, slot, planner.imports[slot.address], site.provider, site.template()
         )
         refresher.keep(slot, known)
-    # A provider reads back both of two arguments that exclude each other, so one is dropped until none do.
-    dropped: set[Path] = set()
-    while True:
-        text = _declare(node, known.instance.value, dropped)
-        config = evaluate_arguments(node, walk.root.context).config
-        found = await site.provider.validate("managed", node.resource.type, config)
-        refused = [problem.path for problem in found if problem.severity == "error" and problem.path not in dropped]
-        if not refused:
-            break
-        dropped.add(refused[-1])
+    text = await _declare_valid(site, known.instance.value, keep_empty=False)
+    # Only the old SDK takes an empty value and an unset one for the same.
+    if not (await site.propose(evaluate_arguments(node, walk.root.context), known)).lenient:
+        text = await _declare_valid(site, known.instance.value, keep_empty=True)
     try:
         await planner.plan(site, imported)
     finally:
@@ -47,10 +39,24 @@ async def plan_generated(
         node.declaration = None  # the block is not part of the configuration until the user puts it there
 
 
-def _declare(node: ResourceNode, value: Object, dropped: Collection[Path]) -> str:
+async def _declare_valid(site: Site, value: Object, *, keep_empty: bool) -> str:
+    """A provider reads back both of two arguments that exclude each other, so one is dropped until none do."""
+    node = site.node
+    dropped: set[Path] = set()
+    while True:
+        text = _declare(node, body_text(node.schema.block, value, dropped, keep_empty=keep_empty))
+        config = evaluate_arguments(node, site.scope.context).config
+        found = await site.provider.validate("managed", node.resource.type, config)
+        refused = [problem.path for problem in found if problem.severity == "error" and problem.path not in dropped]
+        if not refused:
+            return text
+        dropped.add(refused[-1])
+
+
+def _declare(node: ResourceNode, arguments: str) -> str:
     resource, provider = node.resource, node.binding.node.local_name
     implied = str(provider) == resource.type.partition("_")[0]
-    body = ("" if implied else f"provider = {provider}\n") + body_text(node.schema.block, value, dropped)
+    body = ("" if implied else f"provider = {provider}\n") + arguments
     text = format_source(Source("generated.tf", f'resource "{resource.type}" "{resource.name}" {{\n{body}}}\n'))
     (block,) = parse_file(Source("generated.tf", text)).content({}).blocks
     node.decoder = Decoder(block.body, node.schema.block)
