@@ -6,7 +6,7 @@ from berm.diagnostics import BermError, Diagnostic, error, warning
 from berm.provider.comparison import is_known
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
-from berm.provider.notes import BEGUN
+from berm.provider.notes import BEGUN, ERRANDS
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.compute.server_actions import HANDOVER_SECONDS
 from berm.providers.openstack.compute.server_nic_plans import describes, is_decided, pair_nics
@@ -27,6 +27,8 @@ from berm.providers.openstack.rest import current
 
 # The note on a NIC that is being added: the "request" to Nova, and the ports that the server had "before".
 ADDING_NIC = f"{BEGUN}nic"
+# The errand that lists the ports of a server that the plan destroys.
+DOOMED_PORTS = "doomed_ports"
 # The note on a server whose ports Nova may take for its own, although the configuration makes them separately.
 ADOPTED_PORTS = "adopted_ports"
 
@@ -169,6 +171,8 @@ async def release_ports(op: Op) -> None:
     """Frees the ports that were made separately, since some clouds delete every port along with its server."""
     nics = op["network"] or []
     given = {nic["port"] for nic in nics} | {op.notes.get(ADDING_NIC, {}).get("request", {}).get("port")}
+    for errand in op.notes.get(ERRANDS, [])[-1:]:  # without a refresh, those of earlier plans are still there
+        given -= set(errand[DOOMED_PORTS])
     if not any(given):
         return
     for port in await op.api[PORTS].having("device_id", op["id"]):

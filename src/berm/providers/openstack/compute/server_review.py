@@ -19,7 +19,7 @@ from berm.providers.openstack.compute.server_disks import (
     root_volume,
     spell_volume,
 )
-from berm.providers.openstack.compute.server_nic_changes import ambiguity, paired
+from berm.providers.openstack.compute.server_nic_changes import DOOMED_PORTS, ambiguity, paired
 from berm.providers.openstack.compute.server_nic_plans import is_decided, wanted_nics
 from berm.providers.openstack.compute.server_nics import ADDRESSES
 from berm.providers.openstack.compute.server_sources import NO_IMAGE
@@ -173,8 +173,16 @@ def _metadata_is_acceptable(item: Planned) -> None:
             item.fail("Invalid metadata value", detail, ("metadata",))
 
 
+def _doomed_ports(item: Planned) -> None:
+    """Its delete need not save the ports that are deleted next."""
+    if item.deletes and (ports := [nic["port"] for nic in item.before["network"] or () if nic["port"]]):
+        owners = (owner for port in ports for owner in item.survey.having("openstack_networking_port_v2", "id", port))
+        item.entrust({DOOMED_PORTS: [owner.before["id"] for owner in owners if owner.subject.action == "delete"]})
+
+
 CHANGE_RULES = (
     _deletion,
+    _doomed_ports,
     _rebuild,
     _nic_changes,
     *map(check, (_disk_changes, _cloud_is_recent_enough, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
