@@ -13,6 +13,7 @@ from berm.engine.conditions import conditions_of
 from berm.engine.nodes import ImportNode, Node, ResourceNode
 from berm.engine.ordering import find_cycle, knotted, sort_graph
 from berm.engine.plan import Change, Plan
+from berm.engine.removals import Removals
 from berm.engine.scheduler import Kind, Operation
 from berm.engine.selection import Selection
 from berm.provider.review import Tie
@@ -96,6 +97,7 @@ class OperationGraph:
         self._break_cycles()
         if decisions := {self._add_decision(change) for change in plan.changes if change.tentative}:
             self._break_cycles(decisions)
+        self._follow_cascades()
 
     def _add(
         self, kind: Kind, node: Node | None = None, module: ModuleInstance = (), change: Change | None = None
@@ -225,6 +227,31 @@ class OperationGraph:
             for name in (tie.kind, tie.key is not None, tie.key), (tie.kind, True, None):
                 if name in joins:
                     self._link(operation, joins[name], _TIE)
+
+    def _follow_cascades(self) -> None:
+        """A part that the cloud deletes along with its whole is deleted after that, when there is nothing left to send.
+
+        A join takes its place in the graph, so a part keeps its turn if any change but a whole's relies on that.
+        """
+        wholes = {tie: whole for whole, tie in _ties(self._deletes.values(), "provides") if tie.cascade}
+        if not wholes:
+            return
+        removals, objects = Removals(self._blueprint.config.root), self._plan.prior_state.objects
+        changing = {name for _, name, _ in self._members} - {each.node.address for each in wholes.values() if each.node}
+        awaited = {tie for _, tie in _ties(self._writes.values(), "needs", handover=True)}
+        for part, tie in list(_ties(self._deletes.values(), "needs")):
+            change, node, whole = part.change, part.node, wholes.get(tie)
+            if not (change and whole and whole.change and whole.change.provider == change.provider):
+                continue
+            assert isinstance(node, ResourceNode)
+            its_own = set(objects[change.slot].dependencies).difference(objects[whole.change.slot].dependencies)
+            removed = removals.find(change.slot.address)
+            provisioned = node.provisioners or (removed and removed[0].provisioners)
+            if provisioned or its_own & changing or awaited.intersection(change.provides):
+                continue
+            part.kind, part.node, part.change = "join", None, None
+            delete = self._deletes[change.slot] = self._add("delete", node, part.module, change)
+            delete.waits += (part, whole)
 
     def _link(self, waiter: Operation, awaited: Operation, strength: int) -> None:
         waiter.waits.append(awaited)

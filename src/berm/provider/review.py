@@ -18,6 +18,7 @@ class Tie(Struct, frozen=True):
     kind: str
     key: str | None = None  # None where it is not known, which matches every key
     handover: bool = False  # what provides it does so by being deleted, before what needs it is made
+    cascade: bool = False  # the cloud deletes what needs it along with what provides it
 
 
 class Subject(Struct, kw_only=True, eq=False):

@@ -54,6 +54,21 @@ def _hands_over(item: Planned) -> None:
             ties.append(Tie("rule", f"{item.survey.key(values['security_group_id'])} {signature}", handover=True))
 
 
+def _takes_its_rules_along(item: Planned) -> None:
+    """Neutron refuses to delete a project's default group."""
+    if item.subject.action == "delete" and item.before["name"] != "default":
+        item.subject.provides.append(_cascade(item.before["id"]))
+
+
+def _goes_with_its_group(item: Planned) -> None:
+    if item.subject.action == "delete":
+        item.subject.needs.append(_cascade(item.before["security_group_id"]))
+
+
+def _cascade(group: str | None) -> Tie:
+    return Tie("security group", group or "", cascade=True)
+
+
 async def _default_rules(item: Planned) -> list[Data]:
     async def ask(cloud: Cloud) -> list[Data]:
         try:
@@ -117,11 +132,18 @@ async def _group_usage(item: Planned, values: Data) -> Amounts:
     return {RULE_QUOTA: len(await _default_rules(item))}
 
 
-GROUP_RULES = (SECURITY_GROUP.made, uses(SECURITY_GROUP_QUOTA), Usage(_group_usage), frees(RULE_QUOTA))
+GROUP_RULES = (
+    SECURITY_GROUP.made,
+    uses(SECURITY_GROUP_QUOTA),
+    Usage(_group_usage),
+    frees(RULE_QUOTA),
+    _takes_its_rules_along,
+)
 RULE_RULES = (
     SECURITY_GROUP.id_in("security_group_id"),
     SECURITY_GROUP.id_in("remote_group_id"),
     check(_is_no_duplicate),
     _hands_over,
+    _goes_with_its_group,
     uses(RULE_QUOTA),
 )
