@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.workload import STEPS
+from benchmarks.workload import FLOOR_STEPS, STEPS
 
 
 class Cost(NamedTuple):
@@ -26,12 +26,16 @@ class Cost(NamedTuple):
 
 def run(tool, step, folder, setting):
     program = str(Path(sys.executable).with_name("berm")) if tool == "berm" else tool
+    return cost_of([program, *STEPS[step].split()], f"{tool} failed at {step}", folder, setting)
+
+
+def cost_of(command, failure, folder, setting):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "TF_LOG"))}
     served = setting.requests or int
     with tempfile.TemporaryFile() as output:
         before, start = served(), time.perf_counter()
         process = subprocess.Popen(
-            [program, *STEPS[step].split()],
+            command,
             cwd=folder,
             env=inherited | setting.environment,
             stdin=subprocess.DEVNULL,
@@ -43,7 +47,7 @@ def run(tool, step, folder, setting):
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             output.seek(0)
-            sys.exit(f"{tool} failed at {step}:\n{output.read()[-3000:].decode(errors='replace')}")
+            sys.exit(f"{failure}:\n{output.read()[-3000:].decode(errors='replace')}")
     megabyte = 1 << (20 if sys.platform == "darwin" else 10)
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / megabyte, served() - before)
 
@@ -61,6 +65,12 @@ def outcome(folder):
     return sha256(json.dumps([addresses, outputs], sort_keys=True).encode()).hexdigest()
 
 
+def write(files, folder):
+    for file, text in files.items():
+        (folder / file).parent.mkdir(exist_ok=True)
+        (folder / file).write_text(text)
+
+
 def measure(workload, runs):
     """The median costs, by step and tool."""
     costs, outcomes = defaultdict(lambda: defaultdict(list)), {}
@@ -69,9 +79,7 @@ def measure(workload, runs):
         for tool in workload.tools * min(runs, workload.most_runs):
             with tempfile.TemporaryDirectory() as name:
                 folder = Path(name)
-                for file, text in workload.files.items():
-                    (folder / file).parent.mkdir(exist_ok=True)
-                    (folder / file).write_text(text)
+                write({**workload.files, **setting.files}, folder)
                 if "init" not in workload.steps:
                     run(tool, "init", folder, setting)
                 for step in workload.steps:
@@ -79,6 +87,11 @@ def measure(workload, runs):
                     reached = reader.submit(outcome, folder).result()
                     if outcomes.setdefault(step, reached) != reached:
                         sys.exit(f"{workload.name}: after {step}, {tool}'s state differs from the first run's")
+        for _ in range(min(runs, workload.most_runs) if workload.floor else 0):
+            with tempfile.TemporaryDirectory() as name:
+                for step in filter(FLOOR_STEPS.__contains__, workload.steps):
+                    command = [*workload.floor, step]
+                    costs[step]["floor"].append(cost_of(command, f"The floor failed at {step}", name, setting))
     return {
         step: {tool: Cost(*map(median, zip(*each, strict=True))) for tool, each in tools.items()}
         for step, tools in costs.items()

@@ -1,6 +1,6 @@
 """What a benchmark consists of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ STEPS = {
     "state pull": "state pull",
     "destroy": "destroy -auto-approve",
 }
+FLOOR_STEPS = ("apply", "no-change plan", "destroy")
 CYCLE = ("plan", "apply", "no-change plan")
 
 
@@ -27,6 +28,7 @@ class Setting(NamedTuple):
 
     environment: dict[str, str]
     requests: Callable[[], int] | None = None  # how many the cloud has served so far
+    files: Mapping[str, str] = {}  # beside the workload's own
 
 
 class Workload(NamedTuple):
@@ -37,3 +39,4 @@ class Workload(NamedTuple):
     setting: Callable[[], AbstractContextManager[Setting]] = lambda: nullcontext(Setting({}))
     most_runs: int = 1000  # for what takes a peer minutes
     baseline: str = ""  # a smaller workload to compare with, in place of the peers
+    floor: tuple[str, ...] = ()  # a command that does the least that a step needs, given the step's name
