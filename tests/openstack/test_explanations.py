@@ -179,3 +179,10 @@ def test_masking(document):
 
 def test_a_url_keeps_what_is_no_secret():
     assert safe_url("https://a:b@host/p?name=x@y&temp_url_sig=1&z=2") == "https://host/p?name=x@y&temp_url_sig=***&z=2"
+
+
+@pytest.mark.parametrize("type", ["objectstorage_container_v1", "keymanager_secret_v1", "dns_zone_v2"])
+def test_the_sandbox_says_what_it_does_not_serve(start, sandbox, type):
+    email = 'email = "a@example.com"' * type.startswith("dns")
+    project = start(f'resource "openstack_{type}" "it" {{\nname = "it.example."\n{email}\n}}', sandbox.environment())
+    assert "berm sandbox" in project.apply(code=1).text.lower()

@@ -142,6 +142,8 @@ class Sandbox:
             if incoming.transport:
                 incoming.transport.close()
             return web.Response()  # nobody is left to read it
+        if incoming.method == "HEAD" and reply.status == 501:  # there is no body to say it in
+            return web.Response(status=501, reason="Not Served by the berm Sandbox", headers=reply.headers)
         if isinstance(reply.body, str):
             return web.Response(status=reply.status, headers=reply.headers, text=reply.body, content_type="text/html")
         if reply.body is None or isinstance(reply.body, bytes):

@@ -23,6 +23,10 @@ CATALOG = [  # type, name, path
     ("block-storage", "cinder", "volume/v3/{project}"),
     ("image", "glance", "image"),
     ("load-balancer", "octavia", "load-balancer"),
+    # Listed so that a client is told that these are not served, and does not suspect its own settings.
+    ("object-store", "swift", "object-store/v1/AUTH_{project}"),
+    ("key-manager", "barbican", "key-manager"),
+    ("dns", "designate", "dns"),
 ]
 
 
