@@ -91,11 +91,12 @@ def test_an_object_stays_in_its_region(elsewhere, watched, proxy):
         provider('region = "Two"') + NETWORK + FIND.replace("{ n", '{\nregion = "RegionOne"\nn').replace(" }", "\n}")
     )
     project.apply()
-    assert [request.method for request in elsewhere.requests] == ["POST", "PUT"]
+    assert [request.method for request in elsewhere.requests] == ["GET", "POST", "PUT"]
+    assert "/quotas/" in elsewhere.requests[0].url
     assert project.attributes("openstack_networking_network_v2.it")["region"] == "Two"
 
     project.write(NETWORK).assert_no_changes()
-    assert [request.method for request in elsewhere.requests] == ["POST", "PUT", "GET"]
+    assert [request.method for request in elsewhere.requests] == ["GET", "POST", "PUT", "GET"]
 
 
 def test_endpoint_type(elsewhere, watched, proxy):
