@@ -72,7 +72,7 @@ class Session:
             return await work
 
         try:
-            result = self._runner.run(watched())
+            result = self._await(watched())
             if not self.runtime.stopping:
                 return result
         except asyncio.CancelledError:
@@ -80,6 +80,16 @@ class Session:
         finally:
             self._reading = None
         raise failure("Operation interrupted", "Nothing was changed.")
+
+    def _await(self, work: Coroutine[Any, Any, T]) -> T:
+        """The result bypasses the task, of which `Runner` takes the `repr` while it restores its signal handler."""
+        results: list[T] = []
+
+        async def keep() -> None:
+            results.append(await work)
+
+        self._runner.run(keep())
+        return results[0]
 
     def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> Store:
         """Locks the state, for the rest of the session."""
@@ -204,7 +214,7 @@ class Session:
         self._applying = True
         try:
             applier = Applier(plan, blueprint, variables, store, self.runtime)
-            result = self._runner.run(applier.run())
+            result = self._await(applier.run())
         finally:
             unsaved = self._save(store)
             self._applying = False

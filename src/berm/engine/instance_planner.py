@@ -1,5 +1,7 @@
 """Decides what happens to one object."""
 
+from typing import cast
+
 from berm.addresses import InstanceAddress
 from berm.diagnostics import BermError, failure, warning
 from berm.engine.conditions import as_warnings
@@ -60,8 +62,8 @@ class InstancePlanner:
         elif not imported:
             import_id = None
         arguments = await site.arguments()
-        if prior and isinstance(site.provider, Restater):
-            prior = await self._restated(site, site.provider, prior, arguments)
+        if prior and issubclass(type(site.provider), Restater):  # unlike isinstance, this is cached
+            prior = await self._restated(site, cast(Restater, site.provider), prior, arguments)
         reason = self._forced(site, prior)
         proposal = await site.propose(
             arguments, None if reason == "replace_because_tainted" else prior, replace=bool(reason)
