@@ -106,8 +106,9 @@ class Selection:
             taken = reachable(filter(self._names, stored), dependents(graph, graph.__getitem__).__getitem__)
             stored = {address for address in stored if address in taken}
         elif self._options.excludes:
-            kept: list[Hashable] = [it for it in stored if self._names(it) or blueprint.node_of(it) in self._whole]
-            stored -= reachable(kept, _stored_graph(blueprint, state).__getitem__)
+            kept = (address for address in stored if self._names(address) or blueprint.node_of(address) in self._whole)
+            spared: set[Hashable] = reachable(kept, _stored_graph(blueprint, state).__getitem__)
+            stored = stored.difference(spared)
         self._destroyed = stored.union(change.slot.address for change in planned)
         self.resources = set(map(blueprint.node_of, self._destroyed))
         providers = [node.binding.node for node in self.resources if node.resource.mode == "managed"]
