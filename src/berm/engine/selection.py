@@ -103,7 +103,8 @@ class Selection:
         stored = {slot.address for slot in state.objects if slot.address.block in blueprint.resources}
         if self._options.targets:
             graph = _stored_graph(blueprint, state)
-            taken = reachable(filter(self._names, stored), dependents(graph, graph.__getitem__).__getitem__)
+            named: list[Hashable] = [address for address in stored if self._names(address)]
+            taken = reachable(named, dependents(graph, graph.__getitem__).__getitem__)
             stored = {address for address in stored if address in taken}
         elif self._options.excludes:
             kept = (address for address in stored if self._names(address) or blueprint.node_of(address) in self._whole)
