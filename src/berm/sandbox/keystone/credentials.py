@@ -1,20 +1,29 @@
-"""Application credentials, which act with all of their user's roles in one project."""
+"""Application credentials, which act with their user's roles, or some of them, in one project."""
 
 import hmac
 import secrets
 import uuid
+from datetime import UTC, datetime
 
 from ..api import Call, Reply, Routes, shown
-from ..errors import ApiError, NotServed, Unauthorized
+from ..errors import ApiError, Unauthorized
 from ..store import Json
 from ..tables import APPLICATION_CREDENTIALS, USERS
 from ..validation import NAME, OPTIONAL_TEXT, checked, record
-from .directory import INVALID_JSON, listed, require, role_views
-from .tokens import Signer, roles_of
+from .directory import INVALID_JSON, ROLES, listed, require, role_views
+from .tokens import Signer, has_expired, roles_of
 
 routes = Routes("/v3/users/{user}/application_credentials")
+rule_routes = Routes("/v3/users/{user}/access_rules")
 
-UNSERVED = ("roles", "access_rules", "expires_at")
+_ROLE = record({"id": NAME, "name": NAME})
+_RULE = record(dict.fromkeys(("method", "path", "service"), NAME), "method", "path", "service")
+_PROPERTIES = {
+    "name": NAME,
+    **dict.fromkeys(("description", "secret", "expires_at"), OPTIONAL_TEXT),
+    "roles": {"type": "array", "items": _ROLE},
+    "access_rules": {"type": "array", "items": _RULE},
+}
 
 
 def _fetch(call: Call, id: str, user_id: str = "") -> Json:
@@ -32,7 +41,7 @@ def _named(call: Call, user_id: str, name: str) -> Json | None:
 def verified(call: Call, given: Json, user_id: str) -> Json:
     """The credential of a login, which gives its ID, or its name and user."""
     credential = _fetch(call, str(given["id"])) if given.get("id") else _named(call, user_id, str(given.get("name")))
-    if not credential:
+    if not credential or has_expired(call, credential):
         raise Unauthorized
     hashed = Signer(call.store).password_hash(credential["id"], str(given.get("secret")))
     if not hmac.compare_digest(hashed, credential["_secret_hash"]):
@@ -41,27 +50,58 @@ def verified(call: Call, given: Json, user_id: str) -> Json:
 
 
 def _view(call: Call, credential: Json) -> Json:
-    roles = roles_of(call, call.store.load(USERS, credential["user_id"]), credential["project_id"])
+    roles = credential.get("_roles") or roles_of(
+        call, call.store.load(USERS, credential["user_id"]), credential["project_id"]
+    )
     links = {"self": f"{call.root}/v3/application_credentials/{credential['id']}"}
     return shown(credential) | {"roles": role_views(roles), "links": links}
+
+
+def _delegated(call: Call, wanted: list[Json]) -> list[str]:
+    user, project = call.caller.user_id, call.caller.project_id
+    held = [role["name"] for role in role_views(roles_of(call, call.store.load(USERS, user), project))]
+    names = []
+    for role in wanted:
+        reference = str(role.get("id") or role.get("name"))
+        if not (name := next((name for name, id in ROLES.items() if reference.lower() in (name, id)), "")):
+            raise ApiError(404, f"Could not find role: {reference}.")
+        if name not in held:
+            grant = f"role: {ROLES[name]}, user or group: {user}, project, domain, or system: {project}"
+            raise ApiError(400, f"Invalid application credential: Could not find role assignment with {grant}.")
+        names.append(name)
+    return names
+
+
+def _expiry(call: Call, text: str | None) -> str | None:
+    if not text:
+        return None
+    try:
+        given = datetime.fromisoformat(text)
+        moment = given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ApiError(400, "Timestamp not in expected format.") from None
+    if moment.timestamp() <= call.now:
+        raise ApiError(400, "The 'expires_at' must not be before now.")
+    return moment.replace(tzinfo=None).isoformat(timespec="microseconds")
 
 
 @routes("POST")
 def create(call: Call, user_id: str) -> Reply:
     if user_id != call.caller.user_id:
         raise ApiError(403, "Cannot create an application credential for another user.")
-    properties = {"name": NAME, "description": OPTIONAL_TEXT, "secret": OPTIONAL_TEXT}
-    schema = record({"application_credential": record(properties, "name", open=True)}, "application_credential")
+    schema = record({"application_credential": record(_PROPERTIES, "name", open=True)}, "application_credential")
     given = checked(call.json(INVALID_JSON), schema)["application_credential"]
-    if unserved := [name for name in UNSERVED if given.get(name)]:
-        raise NotServed(f"an application credential's {unserved[0]}")
     if _named(call, user_id, given["name"]):
         reason = f"Duplicate entry found with name {given['name']}."
         raise ApiError(409, f"Conflict occurred attempting to store application_credential - {reason}")
     id, secret = uuid.uuid4().hex, given.get("secret") or secrets.token_urlsafe(64)
     credential = {name: given.get(name) for name in ("name", "description", "unrestricted")}
     credential |= {"id": id, "user_id": user_id, "project_id": call.caller.project_id, "system": None}
-    credential |= {"expires_at": None, "_secret_hash": Signer(call.store).password_hash(id, secret)}
+    credential["expires_at"] = _expiry(call, given.get("expires_at"))
+    credential["_roles"] = _delegated(call, given.get("roles", []))
+    credential["_secret_hash"] = Signer(call.store).password_hash(id, secret)
+    if rules := given.get("access_rules"):
+        credential["access_rules"] = [rule | {"id": uuid.uuid4().hex} for rule in rules]
     call.store.put(APPLICATION_CREDENTIALS, credential)
     return Reply(201, {"application_credential": _view(call, credential) | {"secret": secret}})
 
@@ -84,3 +124,13 @@ def delete(call: Call, user_id: str, id: str) -> Reply:
     require(call, "delete_application_credential", user_id == call.caller.user_id)
     call.store.delete(APPLICATION_CREDENTIALS, _fetch(call, id, user_id)["id"])
     return Reply(204)
+
+
+@rule_routes("DELETE", "/{id}")
+def delete_rule(call: Call, user_id: str, id: str) -> Reply:
+    """Here a rule lasts only as long as its credential."""
+    require(call, "delete_access_rule", user_id == call.caller.user_id)
+    held = call.store.find(APPLICATION_CREDENTIALS, "user_id", user_id)
+    if any(rule["id"] == id for credential in held for rule in credential.get("access_rules", ())):
+        raise ApiError(403, "May not delete access rule in use.")
+    raise ApiError(404, f"Could not find Access Rule: {id}.")

@@ -1,6 +1,7 @@
 """Tokens are signed, not stored, so that logging in does not make the data grow."""
 
 import hmac
+from datetime import datetime
 
 import msgspec
 
@@ -49,6 +50,11 @@ def roles_of(context: Context, user: Json, project_id: str) -> list[str]:
     return user["_roles"].get(project_id, []) if project and project["enabled"] else []
 
 
+def has_expired(context: Context, credential: Json) -> bool:
+    end = credential["expires_at"]
+    return bool(end) and datetime.fromisoformat(f"{end}+00:00").timestamp() <= context.now
+
+
 def holder(context: Context, token: Token) -> Caller | None:
     """Whom a token stands for, if it still does."""
     user = context.store.get(USERS, token.user_id)
@@ -56,9 +62,12 @@ def holder(context: Context, token: Token) -> Caller | None:
         return None
     if any(context.store.get(REVOKED_TOKENS, audit_id) for audit_id in token.audit_ids):
         return None
-    if token.credential_id and not context.store.get(APPLICATION_CREDENTIALS, token.credential_id):
-        return None
     roles = roles_of(context, user, token.project_id)
+    if token.credential_id:
+        credential = context.store.get(APPLICATION_CREDENTIALS, token.credential_id)
+        if not credential or has_expired(context, credential):
+            return None
+        roles = roles and (credential.get("_roles") or roles)
     return Caller(token.user_id, token.project_id, "admin" in roles) if roles or not token.project_id else None
 
 
