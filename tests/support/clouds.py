@@ -86,12 +86,12 @@ class Client:
         self.cleanup.callback(self.remove, f"{path}/{made['id']}")
         return made
 
-    def new_member(self):
+    def new_member(self, role_name="member"):
         """For an administrator: the variables of a new user in a new project."""
         name = unique_name()
         project = self.make("identity/projects", {"project": {"name": name}})
         user = self.make("identity/users", {"user": {"name": name, "password": name}})
-        (role,) = self.get("identity/roles?name=member")["roles"]
+        (role,) = self.get(f"identity/roles?name={role_name}")["roles"]
         self.call("PUT", f"identity/projects/{project['id']}/users/{user['id']}/roles/{role['id']}")
         return self.environment | {"OS_USERNAME": name, "OS_PASSWORD": name, "OS_PROJECT_NAME": name}
 

@@ -25,6 +25,7 @@ SPARSE = 128  # false is left out of a create, as the API may not know the field
 NULLABLE = 256  # the API clears it with null, not with an empty value
 KEPT = 512  # it cannot change, so the user's spelling outlasts the API's
 OMITTED = 1024  # replies leave it out when it is empty
+TRUSTED = 2048  # an import cannot learn it, so the configuration's value counts as applied
 
 DEFAULTED = OPTIONAL | COMPUTED  # unless it is set, the API chooses
 LOCAL = UNSENT | UNREAD

@@ -134,7 +134,7 @@ class NativeProvider(Generic[Api]):
         op.prior = to_plain(current.value)
         op.importing = op.notes.pop("importing", False)
         op.notes.pop(ERRANDS, None)
-        if op.importing and resource.restated:
+        if op.importing and (resource.restated or resource.trusted):
             op.notes[UNCOMPARED] = True
         async with self._connected(resource, op):
             exists = True
@@ -163,7 +163,10 @@ class NativeProvider(Generic[Api]):
 
     async def restate(self, type: str, prior: Instance, config: Object) -> Reply:
         kind = self._type("managed", type) if type in self.types["managed"] else None
-        if kind is None or not kind.declaration.restated or UNFINISHED in (notes := notes_of(prior)):
+        if kind is None or not (kind.declaration.restated or kind.declaration.trusted):
+            return Reply(None)
+        notes = notes_of(prior)
+        if UNFINISHED in notes or not (kind.declaration.restated or UNCOMPARED in notes):
             return Reply(None)
         op: Operation[Api] = Operation(kind.declaration, "read", to_plain(prior.value), notes)
         draft = Draft(kind.fields, to_plain(prior.value), kind.arguments(config), notes, self._defaults)
@@ -172,6 +175,8 @@ class NativeProvider(Generic[Api]):
         if not op.changed and UNCOMPARED not in notes:
             return Reply(None)
         async with self._connected(kind.declaration, op):
+            if kind.declaration.trusted and UNCOMPARED in notes:
+                await kind.declaration.reconcile(op)
             await kind.declaration.restate(op)
         return kind.reply(op, prior.private, exists=True)
 

@@ -5,10 +5,24 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from berm.diagnostics import Diagnostic, failure
+from berm.diagnostics import Diagnostic, failure, warning
 from berm.provider import checks, wire
 from berm.provider.comparison import is_known
-from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REQUIRED, Data, Field, Fields, secrets_in, string
+from berm.provider.fields import (
+    DEFAULTED,
+    LOCAL,
+    OPTIONAL,
+    REQUIRED,
+    SENSITIVE,
+    TRUSTED,
+    UNSENT,
+    Data,
+    Field,
+    Fields,
+    secrets_in,
+    string,
+)
+from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft, plan_block
 from berm.provider.survey import Rule
 from berm.provider.waiting import Deadline
@@ -48,6 +62,7 @@ class Operation(Generic[Api]):
 
     def __init__(self, declaration: Declaration, action: Action, values: Data, notes: Data) -> None:
         self.action = action
+        self._noun = declaration.noun
         self.fields = declaration.all_fields
         self.values = values
         self.notes = notes  # kept in state beside the values, out of the user's sight
@@ -89,6 +104,16 @@ class Operation(Generic[Api]):
         self.values |= planned
         return taken
 
+    def take_on_trust(self, *names: str) -> None:
+        """The same, for arguments in which the object may really differ."""
+        if taken := self.take_configured(*names):
+            listed = ", ".join(taken)
+            detail = f"The cloud does not show {listed}, so berm takes the configuration's word, and changes nothing."
+            summary = f"Part of the imported {self._noun} cannot be checked"
+            # A warning quotes the line that it points to.
+            harmless = tuple(name for name in taken if not self.fields[name].flags & SENSITIVE)
+            self.warnings.append(warning(summary, detail, path=harmless[:1]))
+
     def option(self, block: str, name: str) -> Any:
         """An argument of a block that appears at most once."""
         return self.values[block][0][name] if self.values[block] else None
@@ -115,8 +140,21 @@ class Resource(Declaration, Generic[Api]):
     review: ClassVar[tuple[Rule, ...]] = ()  # each runs on every object that a plan changes; see `rules` and `quotas`
     restated: ClassVar[tuple[str, ...]] = ()  # the fields in which a change may be only one of words
 
+    @cached_property
+    def trusted(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.flags & TRUSTED]
+
+    async def reconcile(self, op: Operation[Api]) -> None:
+        """For a type with `TRUSTED` fields, fills in from `op.config` what an import could not learn."""
+        op.take_configured(*(name for name in self.trusted if self.fields[name].flags & UNSENT))
+        op.take_on_trust(*self.trusted)
+
     async def restate(self, op: Operation[Api]) -> None:
-        """Puts `op.values` in the words of `op.config`, as far as the API shows that they mean the same."""
+        """Puts `op.values` in the words of `op.config`, as far as the API shows that they mean the same.
+
+        After an import, it drops the `UNCOMPARED` note once it has nothing more to learn.
+        """
+        op.notes.pop(UNCOMPARED, None)
 
     def amend(self, draft: Draft) -> None:
         """Adjusts a plan where the fields' declarations do not say enough."""

@@ -32,6 +32,7 @@ class Kind(Struct, frozen=True):
     version: Version | None = None  # for reads
     name_is_regex: bool = False  # whether the list's name filter is a regular expression
     per_user: bool = False  # whether it belongs to a user, not to a project
+    cloud_wide: bool = False  # whether it is the same from every project, to those who may manage it
     history: tuple[str, Version] | None = None  # a path under each object that outlasts it
     parent: tuple[str, ...] = ()  # what comes before `path` in a URL
     update_method: str = "PUT"

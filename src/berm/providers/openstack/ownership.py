@@ -2,6 +2,7 @@
 
 berm notes the project beside each object. A Go provider notes nothing, and drops the note when it changes an object.
 Then `tenant_id` tells, and for a type that has none, the other objects of the same provider block do.
+An object of no project, such as a user or a flavor, needs only the right cloud, and credentials that can see it.
 """
 
 import asyncio
@@ -41,6 +42,7 @@ class Ownership:
 
     def __init__(self) -> None:
         self._confirmed = False
+        self._makers: dict[tuple[str, str], asyncio.Task[bool]] = {}  # by user and project: whether this cloud has them
         self._reads = 0  # in flight
         self._doubters: list[asyncio.Event] = []  # reads that found nothing, of objects whose state names no project
 
@@ -48,15 +50,37 @@ class Ownership:
         """Comes before every operation on a resource."""
         identity, notes = op.api.identity, op.notes
         if "project" in notes:
-            # What an administrator made for a project may also be managed from that project.
-            same_owner = resource.kind.per_user and notes.get("user") == identity.user
-            if identity.project not in (notes["project"], _owner(op)) and not same_owner:
+            if not await self._may_manage(op, resource):
                 made_with = _describe(notes["project"], notes.get("project_name", ""), notes.get("cloud", ""))
                 raise _mismatch(f"This {resource.noun} is managed with credentials for {made_with}", identity)
         elif op.action == "create":
             await _remember(op, resource)
         elif op.action != "read" and _owner(op) != identity.project:
             await self._require_sight(op, resource)
+
+    async def _may_manage(self, op: "Op", resource: Any) -> bool:
+        identity, notes, kind = op.api.identity, op.notes, resource.kind
+        # What an administrator made for a project may also be managed from that project.
+        if identity.project in (notes["project"], _owner(op)):
+            # Unlike a project's ID, "system" and "domain default" are scopes of every cloud.
+            return bool(identity.project_name) or await self._is_same_cloud(op)
+        if kind.per_user and notes.get("user") == identity.user:
+            return True
+        # Keystone refuses to show what other services hide, such as a private flavor.
+        return kind.cloud_wide and (identity.is_admin or kind.service == "identity") and await self._is_same_cloud(op)
+
+    async def _is_same_cloud(self, op: "Op") -> bool:
+        """Whether this cloud has the user or the project that the object was made with."""
+        user, project = op.notes.get("user", ""), op.notes["project"]
+
+        async def ask() -> bool:
+            return await _answers(op, "identity", ("users", user)) or await _project_exists(op, project)
+
+        if user == op.api.identity.user:
+            return True
+        if (user, project) not in self._makers:
+            self._makers[user, project] = asyncio.create_task(ask())
+        return await asyncio.shield(self._makers[user, project])
 
     async def _require_sight(self, op: "Op", resource: Any) -> None:
         """A delete that finds nothing counts as done, so the credentials must be able to find the object."""
@@ -68,17 +92,18 @@ class Ownership:
     async def witness(self, op: "Op", resource: Any, exists: bool) -> None:
         """Comes after every read of a resource."""
         identity, owner = op.api.identity, _owner(op)
+        vouches = not resource.kind.per_user and (identity.is_admin or not resource.kind.cloud_wide)
         if op.importing:
             await _remember(op, resource)
         elif "project" in op.notes or owner == identity.project:
-            self._confirmed |= not resource.kind.per_user
+            self._confirmed |= vouches
             await _remember(op, resource)
         elif owner:
             if not exists and not (identity.is_admin and await _project_exists(op, owner)):
                 raise _mismatch(f"This {resource.noun} belongs to project {owner}", identity)
             self._confirmed |= identity.is_admin
         elif exists:
-            self._confirmed |= not resource.kind.per_user
+            self._confirmed |= vouches
             if not identity.is_admin:  # who finds the objects of every project
                 await _remember(op, resource)
         elif not await self._vouched_for(op, resource):

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from msgspec import structs
+
 from berm.provider import checks
 from berm.provider.errors import Refusal
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, REPLACE, REQUIRED, Data, Fields, integer, string
@@ -13,6 +15,11 @@ from berm.providers.openstack.rest import REGION
 PROJECT: Fields = {"region": REGION, "project_id": string(REQUIRED | REPLACE | LOCAL)}
 LIMIT = integer(DEFAULTED, check=checks.between(-1))
 SHOWN_LIMIT = integer(COMPUTED)
+
+
+def quota_kind(kind: Kind) -> Kind:
+    """Quotas exist for any project ID in any cloud. So, as with a key pair, finding them vouches for nothing."""
+    return structs.replace(kind, cloud_wide=True, per_user=True)
 
 
 def project_in_region(op: Op) -> str:

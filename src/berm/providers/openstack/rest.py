@@ -14,6 +14,7 @@ from berm.provider.fields import (
     LOCAL,
     OPTIONAL,
     REPLACE,
+    TRUSTED,
     UNREAD,
     WHOLE_BODY,
     Data,
@@ -30,10 +31,10 @@ from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Collection, Kind
 
 REGION = string(DEFAULTED | REPLACE | LOCAL)
-VALUE_SPECS = string_map(OPTIONAL | REPLACE | UNREAD, wire=WHOLE_BODY, encode=dict)
+VALUE_SPECS = string_map(OPTIONAL | REPLACE | UNREAD | TRUSTED, wire=WHOLE_BODY, encode=dict)
 # `tags` are the ones that the configuration manages; others may add more.
 TAGS: Fields = {
-    "tags": string_set(OPTIONAL | LOCAL, implied=lambda body: body.get("tags")),
+    "tags": string_set(OPTIONAL | LOCAL | TRUSTED, implied=lambda body: body.get("tags")),
     "all_tags": string_set(COMPUTED, wire="tags", follows=("tags",)),
 }
 TEN_MINUTES = {"create": 600, "delete": 600}
@@ -61,6 +62,11 @@ def exact_image_name(name: str) -> str:
 
 def wanted_tags(op: Op, present: list[str]) -> list[str]:
     return sorted(set(present).difference(op.prior.get("tags") or ()).union(op["tags"] or ()))
+
+
+def _drop_absent_tags(op: Op) -> None:
+    if "all_tags" in op.fields and op["all_tags"] is not None:
+        op["tags"] = [tag for tag in op["tags"] or () if tag in op["all_tags"]]
 
 
 def scheduler_hints(op: Op) -> Data:
@@ -116,8 +122,11 @@ class RestResource(Recoverable[Cloud]):
 
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)
-        if "all_tags" in op.fields and op["all_tags"] is not None:
-            op["tags"] = [tag for tag in op["tags"] or () if tag in op["all_tags"]]
+        _drop_absent_tags(op)
+
+    async def reconcile(self, op: Op) -> None:
+        await super().reconcile(op)
+        _drop_absent_tags(op)
 
     async def complete(self, op: Op, body: Data) -> None:
         await self.observe(op, body)

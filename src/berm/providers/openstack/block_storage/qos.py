@@ -11,7 +11,7 @@ from berm.providers.openstack.links import Link
 from berm.providers.openstack.preflight.catalogs import VOLUME_TYPE, Catalog
 from berm.providers.openstack.rest import REGION, RestResource, current
 
-QOS_SPECS = Kind("block-storage", "qos-specs", "qos_specs", list_key="qos_specs")
+QOS_SPECS = Kind("block-storage", "qos-specs", "qos_specs", list_key="qos_specs", cloud_wide=True)
 _QOS = Catalog(QOS_SPECS, "QoS spec", ("blockstorage_qos_v3",))
 _USUAL_CONSUMER = "back-end"
 

@@ -6,9 +6,9 @@ from typing import Any
 from berm.provider.fields import COMPUTED, WHOLE_BODY, Data, string_map
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
-from berm.providers.openstack.quota_sets import LIMIT, PROJECT, SHOWN_LIMIT, QuotaSet, QuotaSetSearch
+from berm.providers.openstack.quota_sets import LIMIT, PROJECT, SHOWN_LIMIT, QuotaSet, QuotaSetSearch, quota_kind
 
-_QUOTA_SETS = Kind("block-storage", "os-quota-sets", "quota_set", per_user=True)  # finding one proves no project
+_QUOTA_SETS = quota_kind(Kind("block-storage", "os-quota-sets", "quota_set"))
 _LIMITS = ("volumes", "snapshots", "gigabytes", "per_volume_gigabytes", "backups", "backup_gigabytes", "groups")
 
 

@@ -22,7 +22,7 @@ from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.rest import REGION, RestResource, current
 from berm.providers.openstack.search import Search
 
-_AGGREGATES = Kind("compute", "os-aggregates", "aggregate")
+_AGGREGATES = Kind("compute", "os-aggregates", "aggregate", cloud_wide=True)
 _ZONE = "availability_zone"
 
 

@@ -11,9 +11,10 @@ from berm.providers.openstack.quota_sets import (
     QuotaSet,
     QuotaSetSearch,
     project_in_region,
+    quota_kind,
 )
 
-_QUOTA_SETS = Kind("compute", "os-quota-sets", "quota_set", per_user=True)  # finding one proves no project
+_QUOTA_SETS = quota_kind(Kind("compute", "os-quota-sets", "quota_set"))
 _LIMITS = (
     *("instances", "cores", "ram", "key_pairs", "metadata_items", "server_groups", "server_group_members"),
     *("injected_files", "injected_file_content_bytes", "injected_file_path_bytes"),

@@ -22,7 +22,7 @@ from berm.providers.openstack.compute.server_disks import (
 )
 from berm.providers.openstack.compute.server_fields import encode_user_data
 from berm.providers.openstack.compute.server_nic_changes import ADOPTED_PORTS, paired
-from berm.providers.openstack.compute.server_nics import with_ports
+from berm.providers.openstack.compute.server_nics import access_address, with_ports
 from berm.providers.openstack.compute.server_security import restate_groups
 from berm.providers.openstack.compute.server_sources import IMAGE_GONE
 from berm.providers.openstack.compute.volume_actions import type_name
@@ -59,17 +59,12 @@ def _restate_unshown(op: Op, server: Data) -> None:
     differs = (
         _USER_DATA in server and isinstance(config["user_data"], str) and shown != encode_user_data(config["user_data"])
     )
-    if taken := op.take_configured(*(name for name in _UNSHOWN if name != "user_data" or not differs)):
-        detail = (
-            f"The cloud does not show {', '.join(taken)}, so berm takes the configuration's word, and changes nothing."
-        )
-        op.warnings.append(warning("Part of the imported server cannot be checked", detail, path=(taken[0],)))
+    op.take_on_trust(*(name for name in _UNSHOWN if name != "user_data" or not differs))
     op.take_configured("stop_before_destroy", "force_delete", "vendor_options")
-    if is_known([config["metadata"], config["tags"]]):
+    if is_known(config["metadata"]):
         op["metadata"] = {
             key: value for key, value in (op["metadata"] or {}).items() if key in (config["metadata"] or ())
         }
-        op["tags"] = [tag for tag in config["tags"] or () if tag in (op["all_tags"] or ())]
 
 
 async def _retired_flavor_name(op: Op) -> str | None:
@@ -109,6 +104,9 @@ async def _restate_nics(op: Op, blocks: list[Data]) -> None:
             op.warnings.append(warning("The server has NICs that no network block names", detail, path=("network",)))
         nics = [nics[pairing.origins[index]] for index in range(len(blocks))]
     op.values["network"] = nics
+    if imported:
+        for version in ("v4", "v6"):
+            op[f"access_ip_{version}"] = access_address(nics, version) or op[f"access_ip_{version}"]
 
 
 def _stored(device: Data) -> Data:

@@ -2,7 +2,19 @@
 
 from berm.diagnostics import failure
 from berm.provider.errors import unless_missing
-from berm.provider.fields import DEFAULTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNREAD, Data, block_set, boolean, string
+from berm.provider.fields import (
+    DEFAULTED,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    TRUSTED,
+    UNREAD,
+    Data,
+    block_set,
+    boolean,
+    string,
+)
 from berm.provider.planning import Draft
 from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
@@ -39,11 +51,11 @@ class VolumeAttachment(Recoverable[Cloud]):
         "instance_id": string(REQUIRED | REPLACE | LOCAL),
         "volume_id": string(REQUIRED | REPLACE, wire="volumeId"),
         "device": string(DEFAULTED),
-        "tag": string(OPTIONAL | REPLACE | UNREAD),
+        "tag": string(OPTIONAL | REPLACE | UNREAD | TRUSTED),
         # It only picks the API version that attaches, so it is no reason to replace an imported attachment.
         "multiattach": boolean(OPTIONAL | REPLACE | LOCAL, implied=lambda _: True),
         "vendor_options": block_set(
-            OPTIONAL | REPLACE | LOCAL,
+            OPTIONAL | REPLACE | LOCAL | TRUSTED,
             min_items=1,
             max_items=1,
             fields={"ignore_volume_confirmation": boolean(default=False)},

@@ -11,6 +11,7 @@ from berm.provider.fields import (
     OPTIONAL,
     REPLACE,
     REQUIRED,
+    TRUSTED,
     UNSENT,
     Data,
     Fields,
@@ -34,7 +35,7 @@ COMMON: Fields = {
     "region": REGION,
     "description": string(OPTIONAL | NULLABLE),
     "value_specs": VALUE_SPECS,
-    "disable_status_check": boolean(OPTIONAL | LOCAL, default=False),
+    "disable_status_check": boolean(OPTIONAL | LOCAL | TRUSTED, default=False),
 }
 TIMEOUTS = {"create": 600, "update": 600, "delete": 600}
 

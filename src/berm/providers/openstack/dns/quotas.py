@@ -9,7 +9,7 @@ from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.dns.designate import ZONES, on_behalf
 from berm.providers.openstack.preflight.catalogs import Planned
 from berm.providers.openstack.preflight.limits import ProjectQuota
-from berm.providers.openstack.quota_sets import LIMIT, PROJECT, QuotaSet
+from berm.providers.openstack.quota_sets import LIMIT, PROJECT, QuotaSet, quota_kind
 
 _LIMITS = ("api_export_size", "recordset_records", "zone_records", "zone_recordsets", "zones")
 
@@ -18,7 +18,7 @@ class DnsQuotas(QuotaSet):
     """A project's limits on DNS zones and records. A destroy leaves them as they are."""
 
     noun = "DNS quota"
-    kind = Kind("dns", "quotas", "", update_method="PATCH")
+    kind = quota_kind(Kind("dns", "quotas", "", update_method="PATCH"))
     fields = PROJECT | dict.fromkeys(_LIMITS, LIMIT)
 
     def kind_for(self, op: Op) -> Kind:

@@ -1,7 +1,19 @@
 """Handing a zone over to another project: one offers it, and the other accepts."""
 
 from berm.provider.errors import Refusal
-from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, boolean, string
+from berm.provider.fields import (
+    DEFAULTED,
+    KEPT,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    TRUSTED,
+    UNSENT,
+    Data,
+    boolean,
+    string,
+)
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import check
 from berm.providers.openstack.cloud import Op
@@ -53,7 +65,7 @@ class TransferAccept(Propagated):
         "zone_transfer_request_id": string(REQUIRED | REPLACE),
         "key": string(REQUIRED | REPLACE | KEPT, suppress=lambda old, _: not old),  # an import is not shown it
         "value_specs": VALUE_SPECS,
-        "disable_status_check": boolean(OPTIONAL | REPLACE | LOCAL, default=False),
+        "disable_status_check": boolean(OPTIONAL | REPLACE | LOCAL | TRUSTED, default=False),
     }
 
     async def post(self, op: Op) -> Data:

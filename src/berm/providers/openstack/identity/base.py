@@ -7,14 +7,12 @@ from berm.provider.proofs import Proof, UniqueKey
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.preflight.catalogs import Catalog
-from berm.providers.openstack.rest import (
-    PlainResource,
-)
+from berm.providers.openstack.rest import PlainResource
 from berm.providers.openstack.search import matches
 
 
 def _kind(key: str) -> Kind:
-    return Kind("identity", f"{key}s", key, update_method="PATCH")
+    return Kind("identity", f"{key}s", key, update_method="PATCH", cloud_wide=True)
 
 
 PROJECTS, USERS, GROUPS, ROLES = map(_kind, ("project", "user", "group", "role"))

@@ -3,6 +3,7 @@
 from berm.provider import checks
 from berm.provider.fields import COMPUTED, OMITTED, OPTIONAL, REQUIRED, UNSENT, Data, boolean, string
 from berm.provider.proofs import Marker
+from berm.provider.rules import loses
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.identity.base import (
     DESCRIPTION,
@@ -30,6 +31,7 @@ class Service(KeystoneResource):
     kind = SERVICES
     proof = Marker("description")
     filters = ("name", "type")
+    review = (loses('Every endpoint of service "{name}" is deleted'),)
     fields = {
         "region": REGION,
         "name": string(REQUIRED),

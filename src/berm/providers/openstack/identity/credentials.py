@@ -1,6 +1,7 @@
 """Application credentials and EC2 credentials. Both belong to a user."""
 
 from berm.provider import checks
+from berm.provider.comparison import is_known
 from berm.provider.errors import Refusal, unless_missing
 from berm.provider.fields import (
     COMPUTED,
@@ -11,6 +12,7 @@ from berm.provider.fields import (
     REPLACE,
     REQUIRED,
     SENSITIVE,
+    TRUSTED,
     Data,
     block_set,
     boolean,
@@ -27,12 +29,20 @@ from berm.providers.openstack.search import matches
 from berm.providers.openstack.times import check_time, in_utc
 
 _FIXED = REQUIRED | REPLACE
+_LADDER = ("admin", "manager", "member", "reader")  # as Keystone is installed, each role implies the next
 _STOPS_WORKING = "Whatever logs in with {} can no longer do so"
 
 
 def _maker(op: Op) -> str:
     """Under any other user it would look deleted."""
     return str(op.notes.get("user") or op.api.identity.user)
+
+
+def _only_implied_roles_differ(present: list[str] | None, wanted: list[str] | None) -> bool:
+    if not (present and wanted and is_known(wanted)):
+        return False
+    implied = {lower for rank, role in enumerate(_LADDER) if role in wanted for lower in _LADDER[rank:]}
+    return set(wanted) <= set(present) <= implied.union(wanted)
 
 
 class ApplicationCredential(KeystoneResource):
@@ -49,13 +59,14 @@ class ApplicationCredential(KeystoneResource):
         "region": REGION,
         "name": string(_FIXED),
         "description": string(OPTIONAL | REPLACE),
-        "secret": string(DEFAULTED | REPLACE | SENSITIVE),
+        "secret": string(DEFAULTED | REPLACE | SENSITIVE | TRUSTED),
         "project_id": string(COMPUTED | REPLACE),
         "unrestricted": boolean(OPTIONAL | REPLACE, default=False),
         "expires_at": string(OPTIONAL | REPLACE, check=check_time, canonical=in_utc, encode=in_utc, decode=in_utc),
         # Keystone adds the roles that these imply, which is no reason for a new secret on every apply.
         "roles": string_set(
             DEFAULTED | REPLACE | KEPT,
+            suppress=_only_implied_roles_differ,
             encode=lambda names: [{"name": name} for name in names],
             decode=lambda roles: [role["name"] for role in roles],
         ),

@@ -17,7 +17,7 @@ from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.identity.base import GROUP, GROUPS, PROJECT, ROLE, USER, USERS
 from berm.providers.openstack.rest import REGION
 
-_ASSIGNMENTS = Kind("identity", "role_assignments", "role_assignment")
+_ASSIGNMENTS = Kind("identity", "role_assignments", "role_assignment", cloud_wide=True)
 _REQUIRED = string(REQUIRED | REPLACE)
 
 

@@ -11,6 +11,7 @@ from berm.provider.fields import (
     REQUIRED,
     SENSITIVE,
     SPARSE,
+    TRUSTED,
     UNREAD,
     WHOLE_BODY,
     Data,
@@ -75,7 +76,7 @@ class User(KeystoneResource):
         "domain_id": string(DEFAULTED),
         "default_project_id": string(DEFAULTED | OMITTED),
         "enabled": boolean(default=True),
-        "password": string(OPTIONAL | SENSITIVE | UNREAD),
+        "password": string(OPTIONAL | SENSITIVE | UNREAD | TRUSTED),
         "extra": string_map(wire=WHOLE_BODY, encode=dict, decode=_extras),
         **{name: boolean(OPTIONAL | SPARSE | OMITTED, wire=f"options.{name}") for name in _OPTIONS},
         "multi_factor_auth_rule": block_list(
@@ -86,6 +87,12 @@ class User(KeystoneResource):
             decode=lambda rules: [{"rule": rule} for rule in rules],
         ),
     }
+
+    async def reconcile(self, op: Op) -> None:
+        """An import takes every extra attribute. Those that the configuration lacks are someone else's."""
+        await super().reconcile(op)
+        wanted = op.config["extra"] if isinstance(op.config["extra"], dict) else {}
+        op["extra"] = {key: value for key, value in (op["extra"] or {}).items() if key in wanted}
 
     def update_body(self, op: Op) -> Data:
         body = op.update_body()
@@ -130,7 +137,7 @@ class Group(KeystoneResource):
 
     noun = "group"
     kind = GROUPS
-    review = (holds("group name", "name"),)
+    review = (holds("group name", "name"), loses('Group "{name}" loses its members and role assignments'))
     fields = {
         "region": REGION,
         "name": string(REQUIRED),
@@ -152,7 +159,7 @@ class Role(KeystoneResource):
 
     noun = "role"
     kind = ROLES
-    review = (fixed("domain_id"), holds("role name", "name"))
+    review = (fixed("domain_id"), holds("role name", "name"), loses('Everyone who has the role "{name}" loses it'))
     fields = {"region": REGION, "name": string(REQUIRED), "domain_id": string(DEFAULTED)}
 
 

@@ -14,6 +14,7 @@ from berm.provider.fields import (
     REQUIRED,
     SENSITIVE,
     SPARSE,
+    TRUSTED,
     WHOLE_BODY,
     Data,
     boolean,
@@ -29,12 +30,13 @@ from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute.images import CORE_KEYS, properties_of
 from berm.providers.openstack.images import contents
 from berm.providers.openstack.kinds import IMAGES
-from berm.providers.openstack.local_files import names_a_file
+from berm.providers.openstack.local_files import configured_file_checksum, names_a_file
 from berm.providers.openstack.preflight.catalogs import IMAGE, Planned
 from berm.providers.openstack.rest import REGION, RestResource, current
 from berm.values import dump_json
 
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch", "Accept": "application/json"}
+_UPLOAD_OPTION = OPTIONAL | LOCAL | TRUSTED
 _NOT_WITH_FILE = ("local_file_path",)
 _NOT_WITH_WEB = ("web_download",)
 _EDITABLE = ("name", "visibility", "protected", "hidden", "min_disk_gb", "min_ram_mb", "tags", "properties")
@@ -90,12 +92,12 @@ class Image(RestResource):
             conflicts_with=_NOT_WITH_FILE,
             check=checks.matching(r"(?i)((https?|ftp)://\S.*)?", 'a URL such as "https://example.com/disk.qcow2"'),
         ),
-        "image_source_username": string(OPTIONAL | LOCAL, conflicts_with=_NOT_WITH_FILE),
-        "image_source_password": string(OPTIONAL | LOCAL | SENSITIVE, conflicts_with=_NOT_WITH_FILE),
-        "image_cache_path": string(OPTIONAL | LOCAL),
-        "decompress": boolean(OPTIONAL | REPLACE | LOCAL, conflicts_with=_NOT_WITH_WEB),
-        "verify_checksum": boolean(OPTIONAL | LOCAL, conflicts_with=_NOT_WITH_WEB),
-        "web_download": boolean(OPTIONAL | LOCAL, conflicts_with=("local_file_path", "verify_checksum", "decompress")),
+        "image_source_username": string(_UPLOAD_OPTION, conflicts_with=_NOT_WITH_FILE),
+        "image_source_password": string(_UPLOAD_OPTION | SENSITIVE, conflicts_with=_NOT_WITH_FILE),
+        "image_cache_path": string(_UPLOAD_OPTION),
+        "decompress": boolean(_UPLOAD_OPTION | REPLACE, conflicts_with=_NOT_WITH_WEB),
+        "verify_checksum": boolean(_UPLOAD_OPTION, conflicts_with=_NOT_WITH_WEB),
+        "web_download": boolean(_UPLOAD_OPTION, conflicts_with=("local_file_path", "verify_checksum", "decompress")),
         "min_disk_gb": integer(wire="min_disk", default=0, check=checks.between(0)),
         "min_ram_mb": integer(wire="min_ram", default=0, check=checks.between(0)),
         "visibility": string(default="private", check=checks.one_of("public", "private", "shared", "community")),
@@ -119,6 +121,15 @@ class Image(RestResource):
         if config["decompress"] is True and config["local_file_path"]:
             detail = '"decompress" applies only to "image_source_url". The file is uploaded as it is.'
             yield warning("The file is not decompressed", detail, path=("decompress",))
+
+    async def reconcile(self, op: Op) -> None:
+        """Glance does not record where an image came from. Only a file with other data replaces an imported one."""
+        await super().reconcile(op)
+        ours = await configured_file_checksum(op, "local_file_path")
+        if ours and ours == op["checksum"]:
+            op.take_configured("local_file_path")
+        elif not (ours and op["checksum"]) or op["verify_checksum"] is False:
+            op.take_on_trust("local_file_path", "image_source_url")
 
     def amend(self, draft: Draft) -> None:
         if draft.prior is None:

@@ -2,12 +2,13 @@
 
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.preflight.catalogs import Catalog
+from berm.providers.openstack.quota_sets import quota_kind
 
 SERVICE = "load-balancer"
 
 
-def _kind(path: str, key: str, list_key: str = "") -> Kind:
-    return Kind(SERVICE, path, key, list_key, parent=("lbaas",))
+def _kind(path: str, key: str, list_key: str = "", *, cloud_wide: bool = False) -> Kind:
+    return Kind(SERVICE, path, key, list_key, parent=("lbaas",), cloud_wide=cloud_wide)
 
 
 BALANCERS = _kind("loadbalancers", "loadbalancer")
@@ -17,9 +18,9 @@ MEMBERS = _kind("members", "member")
 MONITORS = _kind("healthmonitors", "healthmonitor")
 POLICIES = _kind("l7policies", "l7policy", "l7policies")
 RULES = _kind("rules", "rule")
-FLAVORS = _kind("flavors", "flavor")
-FLAVOR_PROFILES = _kind("flavorprofiles", "flavorprofile")
-QUOTAS = _kind("quotas", "quota")
+FLAVORS = _kind("flavors", "flavor", cloud_wide=True)
+FLAVOR_PROFILES = _kind("flavorprofiles", "flavorprofile", cloud_wide=True)
+QUOTAS = quota_kind(_kind("quotas", "quota"))
 
 BALANCER = Catalog(BALANCERS, "load balancer", ("lb_loadbalancer_v2",))
 LISTENER = Catalog(LISTENERS, "listener", ("lb_listener_v2",))

@@ -2,7 +2,19 @@
 
 from berm.diagnostics import failure, warning
 from berm.provider.errors import unless_missing
-from berm.provider.fields import DEFAULTED, KEPT, LOCAL, OPTIONAL, REPLACE, REQUIRED, UNSENT, Data, string, string_list
+from berm.provider.fields import (
+    DEFAULTED,
+    KEPT,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    TRUSTED,
+    UNSENT,
+    Data,
+    string,
+    string_list,
+)
 from berm.provider.notes import UNFINISHED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
@@ -55,8 +67,8 @@ class FloatingIp(NeutronResource):
         "address": string(DEFAULTED | REPLACE, wire="floating_ip_address"),
         "port_id": string(DEFAULTED),
         "fixed_ip": _FIXED_IP,
-        "subnet_id": string(DEFAULTED | LOCAL),
-        "subnet_ids": string_list(OPTIONAL | LOCAL, conflicts_with=("subnet_id",)),
+        "subnet_id": string(DEFAULTED | LOCAL | TRUSTED),
+        "subnet_ids": string_list(OPTIONAL | LOCAL | TRUSTED, conflicts_with=("subnet_id",)),
         "dns_name": string(DEFAULTED | REPLACE | KEPT, canonical=str.lower),
         "dns_domain": string(DEFAULTED | REPLACE | KEPT, check=DNS_DOMAIN, canonical=str.lower),
         "value_specs": VALUE_SPECS,

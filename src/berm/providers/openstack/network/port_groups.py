@@ -1,6 +1,17 @@
 """The security groups of a port that something else made."""
 
-from berm.provider.fields import COMPUTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, Data, boolean, string, string_set
+from berm.provider.fields import (
+    COMPUTED,
+    LOCAL,
+    OPTIONAL,
+    REPLACE,
+    REQUIRED,
+    TRUSTED,
+    Data,
+    boolean,
+    string,
+    string_set,
+)
 from berm.provider.rules import holds
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import PORTS
@@ -18,6 +29,10 @@ async def _exchange(op: Op, old: list[str], new: list[str]) -> Data:
     return await edit(op, PORTS, op["port_id"], change)
 
 
+def _claim(op: Op, ours: list[str]) -> None:
+    op["security_group_ids"] = [id for id in op["all_security_group_ids"] if op["enforce"] or id in ours]
+
+
 class PortGroupAssociation(RestResource):
     """Adds security groups to a port, or with `enforce` makes them its only ones."""
 
@@ -33,7 +48,7 @@ class PortGroupAssociation(RestResource):
         "region": REGION,
         "port_id": string(REQUIRED | REPLACE | LOCAL),
         "security_group_ids": string_set(REQUIRED | LOCAL),
-        "enforce": boolean(OPTIONAL | LOCAL, default=False),
+        "enforce": boolean(OPTIONAL | LOCAL | TRUSTED, default=False),
         "all_security_group_ids": string_set(
             COMPUTED, wire="security_groups", follows=("security_group_ids", "enforce")
         ),
@@ -42,9 +57,13 @@ class PortGroupAssociation(RestResource):
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)
         if op.action == "read":
-            # An import takes none: the port does not tell which of its groups are this association's.
-            ours, present = op["security_group_ids"] or (), op["all_security_group_ids"]
-            op["security_group_ids"] = [id for id in present if op["enforce"] or id in ours]
+            _claim(op, op["security_group_ids"] or [])
+
+    async def reconcile(self, op: Op) -> None:
+        """The port does not tell which of its groups are this association's, but the configuration does."""
+        await super().reconcile(op)
+        if isinstance(wanted := op.config["security_group_ids"], list):
+            _claim(op, wanted)
 
     async def post(self, op: Op) -> Data:
         return await _exchange(op, op.prior.get("security_group_ids") or [], op["security_group_ids"])

@@ -1,9 +1,9 @@
 """A project's quotas in Neutron."""
 
 from berm.providers.openstack.collection import Kind
-from berm.providers.openstack.quota_sets import LIMIT, PROJECT, SHOWN_LIMIT, QuotaSet, QuotaSetSearch
+from berm.providers.openstack.quota_sets import LIMIT, PROJECT, SHOWN_LIMIT, QuotaSet, QuotaSetSearch, quota_kind
 
-_QUOTAS = Kind("network", "quotas", "quota")
+_QUOTAS = quota_kind(Kind("network", "quotas", "quota"))
 _COUNTED = (
     *("floatingip", "network", "port", "rbac_policy", "router"),
     *("security_group", "security_group_rule", "subnet", "subnetpool"),

@@ -13,6 +13,7 @@ from berm.provider.fields import (
     OPTIONAL,
     REPLACE,
     REQUIRED,
+    TRUSTED,
     UNREAD,
     UNSENT,
     Data,
@@ -73,11 +74,11 @@ class Router(NeutronResource):
             },
         ),
         "external_subnet_ids": string_list(
-            OPTIONAL | LOCAL, conflicts_with=("external_fixed_ip",), required_with=_NEEDS_GATEWAY
+            OPTIONAL | LOCAL | TRUSTED, conflicts_with=("external_fixed_ip",), required_with=_NEEDS_GATEWAY
         ),
         "value_specs": VALUE_SPECS,
         "vendor_options": block_set(
-            OPTIONAL | LOCAL,
+            OPTIONAL | LOCAL | TRUSTED,
             min_items=1,
             max_items=1,
             fields={"set_router_gateway_after_create": boolean(default=False)},
@@ -146,7 +147,7 @@ class RouterInterface(RestResource):
         "router_id": string(REQUIRED | REPLACE | UNSENT, wire="device_id"),
         "port_id": string(DEFAULTED | REPLACE | UNREAD),
         "subnet_id": string(DEFAULTED | REPLACE | UNREAD),
-        "force_destroy": boolean(OPTIONAL | LOCAL, default=False),
+        "force_destroy": boolean(OPTIONAL | LOCAL | TRUSTED, default=False),
     }
 
     def validate(self, config: Data) -> Iterator[Diagnostic]:

@@ -17,6 +17,7 @@ from berm.provider.fields import (
     REPLACE,
     REQUIRED,
     SPARSE,
+    TRUSTED,
     UNREAD,
     WHOLE_BODY,
     Data,
@@ -93,7 +94,7 @@ class Container(Recoverable[Cloud]):
             name: swift.header(key, OPTIONAL | UNREAD, implied=partial(lambda key, body: body.get(key), key))
             for name, key in _SYNC.items()
         },
-        "content_type": swift.header("content-type", OPTIONAL | UNREAD),
+        "content_type": swift.header("content-type", OPTIONAL | UNREAD | TRUSTED),
         "metadata": swift.metadata_field(_META),
         "storage_policy": swift.header("x-storage-policy", DEFAULTED | REPLACE, canonical=str.lower),
         "storage_class": swift.header("x-object-storage-class", DEFAULTED | REPLACE | UNREAD),
@@ -111,7 +112,7 @@ class Container(Recoverable[Cloud]):
                 "location": string(REQUIRED),
             },
         ),
-        "force_destroy": boolean(OPTIONAL | LOCAL, default=False),
+        "force_destroy": boolean(OPTIONAL | LOCAL | TRUSTED, default=False),
     }
 
     def migrate(self, stored: Data) -> Data:

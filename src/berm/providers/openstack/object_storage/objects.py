@@ -3,6 +3,7 @@
 import hashlib
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from urllib.parse import unquote
 
 from berm.diagnostics import failure
 from berm.provider import checks, streams
@@ -17,6 +18,7 @@ from berm.provider.fields import (
     REPLACE,
     REQUIRED,
     SPARSE,
+    TRUSTED,
     UNREAD,
     UNSENT,
     Data,
@@ -29,7 +31,7 @@ from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
 from berm.provider.rules import holds, loses, needs
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.local_files import names_a_file, using_file
+from berm.providers.openstack.local_files import configured_file_checksum, names_a_file, using_file
 from berm.providers.openstack.object_storage import swift
 from berm.providers.openstack.rest import REGION
 from berm.providers.openstack.times import check_time, in_utc, instant, spell
@@ -91,7 +93,9 @@ class StoredObject(Recoverable[Cloud]):
             )
             for name in ("content_disposition", "content_encoding")
         },
-        "detect_content_type": boolean(OPTIONAL | SPARSE | UNREAD, wire="x-detect-content-type", default=False),
+        "detect_content_type": boolean(
+            OPTIONAL | SPARSE | UNREAD | TRUSTED, wire="x-detect-content-type", default=False
+        ),
         "etag": swift.header("etag", DEFAULTED | UNSENT, decode=lambda tag: tag.strip('"'), follows=_CONTENT),
         "delete_after": integer(OPTIONAL | UNREAD, wire="x-delete-after", check=checks.between(0)),
         "delete_at": string(
@@ -110,6 +114,12 @@ class StoredObject(Recoverable[Cloud]):
         "date": string(COMPUTED | KEPT, decode=_http_time, follows=_ANY),
         "trans_id": string(COMPUTED | KEPT, wire="x-trans-id", follows=_ANY),
     }
+
+    async def reconcile(self, op: Op) -> None:
+        """An imported object that has the configured content is not uploaded again."""
+        if op["etag"] and await _configured_checksum(op) == op["etag"]:
+            op.take_configured("content", "source", "copy_from")
+        op.take_on_trust(*self.trusted, *["delete_after"] * bool(op["delete_at"]))
 
     def amend(self, draft: Draft) -> None:
         if draft.prior is None or any(map(draft.changes, _CONTENT)):
@@ -132,7 +142,7 @@ class StoredObject(Recoverable[Cloud]):
         else:
             content = (op["content"] or "").encode()
             if not op["copy_from"] and not op["object_manifest"]:
-                headers["etag"] = _agreed(op, hashlib.md5(content, usedforsecurity=False).hexdigest())
+                headers["etag"] = _agreed(op, _md5(content))
             await swift.send(op, "PUT", _path(op), headers, content)
         return {"id": "/".join(_path(op))}
 
@@ -172,6 +182,19 @@ class StoredObject(Recoverable[Cloud]):
 
     async def delete(self, op: Op) -> None:
         await unless_missing(swift.send(op, "DELETE", _path(op)))
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+
+
+async def _configured_checksum(op: Op) -> str | None:
+    if isinstance(content := op.config["content"], str):
+        return _md5(content.encode())
+    if isinstance(original := op.config["copy_from"], str):
+        body = await swift.head(op, unquote(original).lstrip("/").split("/"))
+        return str(body.get("etag")).strip('"') if body else None
+    return await configured_file_checksum(op, "source")
 
 
 def _agreed(op: Op, checksum: str) -> str:
