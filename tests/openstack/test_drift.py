@@ -1,4 +1,4 @@
-"""Changes and deletions made behind berm's back."""
+"""A whole stack is deleted behind berm's back. test_types.py has the changes to each type."""
 
 from tests.support.clouds import eventually
 
@@ -9,44 +9,6 @@ def identify(project):
 
 def short(actions):
     return {address.removeprefix("openstack_"): action for address, action in actions.items()}
-
-
-def test_edits_are_noticed_and_undone(start, member):
-    project = start("every_type.tf")
-    project.apply()
-    id = identify(project)
-    server, port = f"compute/servers/{id('compute_instance_v2')}", f"network/ports/{id('networking_port_v2')}"
-    edits = {
-        f"network/networks/{id('networking_network_v2')}": {"network": {"description": "x"}},
-        f"network/subnets/{id('networking_subnet_v2')}": {"subnet": {"dns_nameservers": []}},
-        f"network/routers/{id('networking_router_v2')}/tags": {"tags": ["theirs"]},
-        f"network/security-groups/{id('networking_secgroup_v2')}": {"security_group": {"name": "x"}},
-        port: {"port": {"allowed_address_pairs": [], "extra_dhcp_opts": [{"opt_name": "mtu", "opt_value": "1400"}]}},
-        f"network/floatingips/{id('networking_floatingip_v2')}": {"floatingip": {"port_id": None, "description": "x"}},
-        f"block-storage/volumes/{id('blockstorage_volume_v3')}": {"volume": {"name": "x"}},
-        f"{server}/metadata": {"metadata": {"role": "db", "theirs": "x"}},
-    }
-    for path, body in edits.items():
-        member.call("PUT", path, body)
-    stopped = f"compute/servers/{id('compute_instance_v2', 'from_volume')}"
-    member.call("POST", f"{stopped}/action", {"os-stop": None})
-    eventually(lambda: member.get(stopped)["status"] == "SHUTOFF")
-
-    assert short(project.actions()) == dict.fromkeys(
-        [
-            *(f"networking_{type}_v2.it" for type in ("network", "subnet", "router", "secgroup", "port")),
-            *("networking_floatingip_v2.it", "networking_floatingip_associate_v2.it", "blockstorage_volume_v3.it"),
-            *("compute_instance_v2.it", "compute_instance_v2.from_volume"),
-        ],
-        "update",
-    )
-    project.apply()
-    project.assert_no_changes()
-    assert member.get(stopped)["status"] == "ACTIVE"
-    assert [option["opt_name"] for option in member.get(port)["extra_dhcp_opts"]] == ["bootfile-name"]
-    # What others added to tags and metadata stays.
-    assert member.get(server)["metadata"] == {"role": "web", "theirs": "x"}
-    assert sorted(member.get(f"network/routers/{id('networking_router_v2')}")["tags"]) == ["mine", "theirs"]
 
 
 def test_deletions_are_noticed_and_made_good(start, member, prefix):

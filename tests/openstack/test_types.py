@@ -1,16 +1,17 @@
-"""Each type on the lab: create, empty plan, update, drift, import with an empty plan, and destroy.
+"""Each type: create, empty plan, update, drift, import with an empty plan, and destroy.
 
 A case is a configuration in types/member/ or types/admin/, run as that user. It is applied with `var.edited` false and
-then true. `var.prefix` is a unique name, and `var.files` is the folder types/files/. Its outputs say what to check:
+then true. `var.prefix` is a unique name, and `var.files` is the folder types/files/. For an administrator,
+`var.member` has the IDs of a member's `user` and `project`. A case's outputs say what to check:
 
 expected      By API path, part of the body that the cloud must show. Checked after every apply.
 data_sources  By address, some of the attributes that a data source must have.
 replaced      The addresses that the edit replaces. It may update anything else, but not delete it.
 drift         By address, requests that change the object behind berm's back: {method, path, body, headers, text}.
               The next plan must change those addresses, and its apply must restore `expected`.
-              With `slow`, a DELETE is waited for.
+              With `slow`, a DELETE is waited for. `until` has bodies, as in `expected`, to wait for.
+kept          Like `expected`, for what the drift added and that apply must leave alone.
 import_ids    By address, the import ID where that is not `id`, or null for what cannot be imported.
-unimported    By address, the arguments that no API shows, and that a plan after an import therefore changes.
 destroyed     By API path, what a destroy leaves behind. Every other path of `expected` must be gone.
 """
 
@@ -27,6 +28,9 @@ from tests.support.proxy import DROP
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("types/*/*.tf"))
 ONLY_IN_STATE = {"openstack_objectstorage_tempurl_v1"}  # so nothing can drift
+NOTHING_TO_FIND = {"openstack_blockstorage_snapshot_v3"}  # no resource makes one, so test_data_sources.py does
+# These run on the cloud that conftest.py chooses. The others need the lab.
+ON_ANY_CLOUD = ("compute", "networking", "privileged_arguments")
 # The cases in which every type can prove that an object is its own.
 RECOVERABLE = ("dns", "identity", "network_policies", "routes_and_ports")
 
@@ -43,8 +47,11 @@ class Case:
         instances = self.project.instances().items()
         return {address: each["attributes"]["id"] for address, each in instances if not address.startswith("data.")}
 
+    def unshown(self, bodies):
+        return [each for path, body in bodies.items() for each in differences(body, self.show(path), path)]
+
     def assert_cloud_shows(self, bodies):
-        assert [each for path, body in bodies.items() for each in differences(body, self.show(path), path)] == []
+        assert self.unshown(bodies) == []
 
     def show(self, path):
         """A reply that is not JSON appears as its text and its headers, with their names in lower case."""
@@ -85,11 +92,13 @@ class Case:
             eventually(send)
             if request.get("slow"):
                 eventually(lambda request=request: not self.client.exists(request["path"]))
+            eventually(lambda request=request: not self.unshown(request.get("until") or {}))
         assert set(drift) - set(self.apply()) == set()
+        self.assert_cloud_shows(self.output("kept"))
 
     def import_everything(self):
         ids = self.ids() | self.output("import_ids")
-        unimported, state = self.output("unimported"), self.project.state_path.read_text()
+        state = self.project.state_path.read_text()
         blocks = [f"import {{\nto = {address}\nid = {json.dumps(id)}\n}}\n" for address, id in ids.items() if id]
         kept = {address.partition("[")[0] for address, id in ids.items() if not id}
         resources = [each for each in self.project.state()["resources"] if f"{each['type']}.{each['name']}" in kept]
@@ -101,11 +110,11 @@ class Case:
             self.project.state_path.write_text(state)
             self.project.write("", "imports.tf")
         assert {
-            each["address"]: sorted(path[0] for path in change.get("replace_paths", ()))
-            or sorted(name for name, value in change["after"].items() if change["before"][name] != value)
+            each["address"]: change.get("replace_paths")
+            or [name for name, value in (change["before"] or {}).items() if change["after"].get(name) != value]
             for each in changes
             if (change := each["change"])["actions"] != ["no-op"] and each["mode"] == "managed"
-        } == {address: sorted(names) for address, names in unimported.items()}
+        } == {}
 
     def destroy(self):
         paths, left = self.output("expected"), self.output("destroyed")
@@ -116,10 +125,20 @@ class Case:
 
 
 @pytest.fixture
-def case(path, lab, proxy, project):
-    client = Client(lab["admin" if path.parent.name == "admin" else "demo"])
+def client(path, request):
+    administers = path.parent.name == "admin"
+    if path.stem in ON_ANY_CLOUD:
+        return request.getfixturevalue("admin" if administers else "member")
+    return Client(request.getfixturevalue("lab")["admin" if administers else "demo"])
+
+
+@pytest.fixture
+def case(path, client, project, request):
     project.environment |= client.environment
     variables = stack_variables(unique_name()) | {"files": str(HERE / "types/files"), "edited": False}
+    if "var.member" in path.read_text():
+        member = Client(request.getfixturevalue("users")["demo"])
+        variables["member"] = {"project": member.project_id, "user": member.session.get_user_id()}
     project.write(PROVIDER + "".join(f'variable "{name}" {{}}\n' for name in variables), "setup.tf")
     project.write(json.dumps(variables), "terraform.tfvars.json")
     project.write(path.read_text())
@@ -138,7 +157,7 @@ def test_life_cycle(case):
 
 
 @pytest.mark.parametrize("path", [path for path in CASES if path.stem in RECOVERABLE], ids=lambda path: path.stem)
-def test_no_create_is_answered(case, proxy):
+def test_no_create_is_answered(proxy, case):
     """berm finds each object, and sends no create twice."""
 
     def tamper(request, forward):
@@ -154,19 +173,13 @@ def test_no_create_is_answered(case, proxy):
 
 
 def test_every_type_has_a_case():
-    """Retired types, and those in stacks/, have tests of their own, which also run on the sandbox."""
+    """Retired types have tests of their own."""
     cases = "".join(path.read_text() for path in CASES)
-    others = "".join(path.read_text() for path in HERE.glob("stacks/*.tf"))
-    searched = (HERE / "test_data_sources.py").read_text()
 
-    def addresses(output):
-        return "".join(re.findall(rf'^output "{output}" {{.*?^}}', cases, re.DOTALL | re.MULTILINE))
+    def lacking(mode, output, start):
+        named = "".join(re.findall(rf'^output "{output}" {{.*?^}}', cases, re.DOTALL | re.MULTILINE))
+        current = (name for name, place in OpenStackProvider.types[mode].items() if ".retired" not in place)
+        return {name for name in current if f'"{start}{name}.' not in named}
 
-    def current(mode):
-        return [name for name, place in OpenStackProvider.types[mode].items() if ".retired" not in place]
-
-    drifted, checked = addresses("drift"), addresses("data_sources")
-    undrifted = [name for name in current("managed") if f'"{name}.' not in drifted and name not in ONLY_IN_STATE]
-    assert [name for name in undrifted if f'resource "{name}"' not in others] == []
-    unchecked = [name.removeprefix("openstack_") for name in current("data") if f'"data.{name}.' not in checked]
-    assert [name for name in unchecked if name not in searched] == []
+    assert lacking("managed", "drift", "") == ONLY_IN_STATE
+    assert lacking("data", "data_sources", "data.") == NOTHING_TO_FIND

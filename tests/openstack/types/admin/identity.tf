@@ -242,7 +242,3 @@ output "drift" {
     "openstack_identity_inherit_role_assignment_v3.group" = [{ method = "DELETE", path = local.inherited }]
   }
 }
-
-output "unimported" {
-  value = { "openstack_identity_user_v3.it" = ["extra", "password"] }
-}

@@ -77,8 +77,3 @@ output "drift" {
     "openstack_identity_ec2_credential_v3.it[0]"      = [{ method = "DELETE", path = local.keys[0] }]
   }
 }
-
-# Keystone never shows a secret again, and lists the roles that "member" implies beside it.
-output "unimported" {
-  value = { "openstack_identity_application_credential_v3.it" = ["roles", "secret"] }
-}

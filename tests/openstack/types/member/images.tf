@@ -66,10 +66,3 @@ output "replaced" {
 output "drift" {
   value = { "openstack_images_image_v2.it" = [{ method = "PUT", path = "${local.api}/tags/stray" }] }
 }
-
-output "unimported" {
-  value = {
-    "openstack_images_image_v2.it"     = ["local_file_path"]
-    "openstack_images_image_v2.second" = ["local_file_path"]
-  }
-}

@@ -129,15 +129,3 @@ output "drift" {
 output "import_ids" {
   value = { "openstack_objectstorage_tempurl_v1.index" = null }
 }
-
-output "unimported" {
-  value = {
-    "openstack_objectstorage_container_v1.archive"   = ["force_destroy"]
-    "openstack_objectstorage_container_v1.versioned" = ["force_destroy"]
-    "openstack_objectstorage_object_v1.history"      = ["content"]
-    "openstack_objectstorage_object_v1.index"        = ["content"]
-    "openstack_objectstorage_object_v1.file"         = ["delete_after", "source"]
-    "openstack_objectstorage_object_v1.copy"         = ["copy_from"]
-    "openstack_objectstorage_object_v1.whole"        = ["detect_content_type"]
-  }
-}

@@ -267,11 +267,3 @@ output "import_ids" {
     "openstack_networking_portforwarding_v2.it[${number}]" => "${each.floatingip_id}/${each.id}"
   }
 }
-
-output "unimported" {
-  value = {
-    "openstack_networking_port_secgroup_associate_v2.shared[0]" = ["security_group_ids"]
-    "openstack_networking_port_secgroup_associate_v2.shared[1]" = ["security_group_ids"]
-    "openstack_networking_port_secgroup_associate_v2.enforced"  = ["enforce", "security_group_ids"]
-  }
-}

@@ -7,6 +7,13 @@ data "openstack_images_image_v2" "os" {
   name = var.image
 }
 
+resource "openstack_images_image_v2" "second" {
+  name             = "${var.prefix}:second"
+  local_file_path  = "${var.files}/disk.raw"
+  container_format = "bare"
+  disk_format      = "raw"
+}
+
 data "openstack_compute_flavor_v2" "size" {
   name = local.flavor
 }
@@ -55,6 +62,8 @@ resource "openstack_compute_keypair_v2" "generated" {
   name = "${var.prefix}-generated"
 }
 
+data "openstack_compute_keypair_v2" "it" { name = openstack_compute_keypair_v2.generated.name }
+
 resource "openstack_compute_servergroup_v2" "soft" {
   name     = var.prefix
   policies = ["soft-anti-affinity"]
@@ -71,7 +80,7 @@ resource "openstack_compute_servergroup_v2" "limited" {
 
 resource "openstack_compute_instance_v2" "full" {
   name                = "${var.prefix}-full-${local.n}"
-  image_name          = var.edited ? var.second_image.name : var.image
+  image_name          = var.edited ? openstack_images_image_v2.second.name : var.image
   flavor_name         = local.flavor
   key_pair            = openstack_compute_keypair_v2.given.name
   security_groups     = [openstack_networking_secgroup_v2.group[local.n - 1].name]
@@ -96,6 +105,13 @@ resource "openstack_compute_instance_v2" "full" {
   network {
     uuid        = openstack_networking_subnet_v2.six.network_id
     fixed_ip_v6 = "fd00:80::50"
+  }
+
+  lifecycle {
+    postcondition {
+      condition     = self.access_ip_v4 == (var.edited ? "10.81.0.40" : "10.81.0.50")
+      error_message = "The address must be that of the access network."
+    }
   }
 }
 
@@ -129,7 +145,7 @@ resource "openstack_compute_instance_v2" "power" {
     c = ["SHUTOFF", "paused"]
   }
   name        = "${var.prefix}-${each.key}"
-  image_id    = var.edited && each.key == "b" ? var.second_image.id : data.openstack_images_image_v2.os.id
+  image_id    = var.edited && each.key == "b" ? openstack_images_image_v2.second.id : data.openstack_images_image_v2.os.id
   flavor_name = var.flavor
   power_state = each.value[local.n - 1]
   # By ID, although Nova shows names.
@@ -203,7 +219,7 @@ output "expected" {
       "compute/servers/${openstack_compute_instance_v2.full.id}" = {
         name            = "${var.prefix}-full-${local.n}"
         status          = "ACTIVE"
-        image           = { id = var.edited ? var.second_image.id : data.openstack_images_image_v2.os.id }
+        image           = { id = var.edited ? openstack_images_image_v2.second.id : data.openstack_images_image_v2.os.id }
         flavor          = { original_name = local.flavor }
         key_name        = "${var.prefix} given"
         config_drive    = "True"
@@ -245,12 +261,53 @@ output "expected" {
     {
       for key, server in openstack_compute_instance_v2.power : "compute/servers/${server.id}" => {
         status = upper({ a = ["paused", "shelved_offloaded"], b = ["shelved_offloaded", "active"], c = ["shutoff", "paused"] }[key][local.n - 1])
-        image  = { id = var.edited && key == "b" ? var.second_image.id : data.openstack_images_image_v2.os.id }
+        image  = { id = var.edited && key == "b" ? openstack_images_image_v2.second.id : data.openstack_images_image_v2.os.id }
       }
     },
   )
 }
 
-output "access_ip_v4" {
-  value = openstack_compute_instance_v2.full.access_ip_v4
+output "data_sources" {
+  value = {
+    "data.openstack_images_image_v2.os"     = { name = var.image }
+    "data.openstack_compute_flavor_v2.size" = { id = openstack_compute_instance_v2.full.flavor_id }
+    "data.openstack_compute_keypair_v2.it"  = { fingerprint = openstack_compute_keypair_v2.generated.fingerprint }
+  }
+}
+
+locals {
+  full  = "compute/servers/${openstack_compute_instance_v2.full.id}"
+  alone = "compute/servers/${openstack_compute_instance_v2.alone.id}"
+}
+
+output "drift" {
+  value = {
+    "openstack_compute_instance_v2.full" = [
+      { method = "POST", path = "${local.full}/metadata", body = { metadata = { same = "y", theirs = "x" } } },
+    ]
+    "openstack_compute_instance_v2.from_volume" = [{
+      method = "POST"
+      path   = "compute/servers/${openstack_compute_instance_v2.from_volume.id}/action"
+      body   = { os-start = null }
+      until  = { "compute/servers/${openstack_compute_instance_v2.from_volume.id}" = { status = "ACTIVE" } }
+    }]
+    "openstack_compute_keypair_v2.generated" = [
+      { method = "DELETE", path = "compute/os-keypairs/${openstack_compute_keypair_v2.generated.id}" },
+    ]
+    "openstack_compute_servergroup_v2.limited" = [
+      { method = "DELETE", path = "compute/os-server-groups/${openstack_compute_servergroup_v2.limited.id}" },
+    ]
+    "openstack_blockstorage_volume_v3.full" = [
+      { method = "PUT", path = "block-storage/volumes/${openstack_blockstorage_volume_v3.full.id}", body = { volume = { name = "x" } } },
+    ]
+    "openstack_compute_volume_attach_v2.placed" = [{
+      method = "DELETE"
+      path   = "${local.alone}/os-volume_attachments/${openstack_blockstorage_volume_v3.clone.id}"
+      slow   = true
+    }]
+  }
+}
+
+output "kept" {
+  value = { (local.full) = { metadata = { theirs = "x" } } }
 }

@@ -1,12 +1,26 @@
 # The arguments that need an administrator.
 
 locals {
-  n   = var.edited ? 2 : 1
-  qos = var.qos_policies[local.n - 1]
+  n    = var.edited ? 2 : 1
+  qos  = openstack_networking_qos_policy_v2.it[local.n - 1].id
+  vlan = 100 + parseint(substr(md5(var.prefix), 0, 4), 16) % 3900
+}
+
+resource "openstack_networking_qos_policy_v2" "it" {
+  count  = 2
+  name   = var.prefix
+  shared = true
+}
+
+resource "openstack_blockstorage_volume_type_v3" "it" {
+  count       = 3
+  name        = "${var.prefix}-${count.index}"
+  is_public   = true
+  extra_specs = count.index == 2 ? { multiattach = "<is> True" } : null
 }
 
 resource "openstack_networking_network_v2" "full" {
-  tenant_id     = var.project
+  tenant_id     = var.member.project
   shared        = var.edited
   external      = var.edited
   qos_policy_id = local.qos
@@ -14,7 +28,7 @@ resource "openstack_networking_network_v2" "full" {
   segments {
     network_type     = "vlan"
     physical_network = "physnet1"
-    segmentation_id  = var.vlan + local.n
+    segmentation_id  = local.vlan + local.n
   }
 }
 
@@ -26,7 +40,7 @@ resource "openstack_networking_network_v2" "two_segments" {
   segments {
     network_type     = "vlan"
     physical_network = "physnet1"
-    segmentation_id  = var.vlan
+    segmentation_id  = local.vlan
   }
 }
 
@@ -59,7 +73,7 @@ resource "openstack_networking_subnet_v2" "roomy" {
 
 resource "openstack_networking_floatingip_v2" "chosen" {
   pool       = openstack_networking_network_v2.outside.name
-  tenant_id  = var.project
+  tenant_id  = var.member.project
   address    = "10.91.0.9"
   subnet_id  = openstack_networking_subnet_v2.full.id
   dns_name   = "host"
@@ -78,7 +92,7 @@ resource "openstack_networking_router_v2" "overflowing" {
 }
 
 resource "openstack_networking_router_v2" "full" {
-  tenant_id              = var.project
+  tenant_id              = var.member.project
   external_network_id    = openstack_networking_network_v2.outside.id
   external_qos_policy_id = local.qos
   enable_snat            = false
@@ -90,17 +104,17 @@ resource "openstack_networking_router_v2" "full" {
 }
 
 resource "openstack_networking_network_v2" "plain" {
-  tenant_id = var.project
+  tenant_id = var.member.project
 }
 
 resource "openstack_networking_subnet_v2" "theirs" {
-  tenant_id  = var.project
+  tenant_id  = var.member.project
   network_id = openstack_networking_network_v2.plain.id
   cidr       = "10.93.0.0/24"
 }
 
 resource "openstack_networking_port_v2" "bound" {
-  tenant_id     = var.project
+  tenant_id     = var.member.project
   network_id    = openstack_networking_subnet_v2.theirs.network_id
   qos_policy_id = local.qos
 
@@ -110,12 +124,12 @@ resource "openstack_networking_port_v2" "bound" {
 }
 
 resource "openstack_networking_secgroup_v2" "theirs" {
-  tenant_id = var.project
+  tenant_id = var.member.project
   name      = var.prefix
 }
 
 resource "openstack_networking_secgroup_rule_v2" "theirs" {
-  tenant_id         = var.project
+  tenant_id         = var.member.project
   security_group_id = openstack_networking_secgroup_v2.theirs.id
   direction         = "ingress"
   ethertype         = "IPv4"
@@ -123,19 +137,19 @@ resource "openstack_networking_secgroup_rule_v2" "theirs" {
 
 resource "openstack_compute_keypair_v2" "theirs" {
   name    = var.prefix
-  user_id = var.user
+  user_id = var.member.user
 }
 
 resource "openstack_blockstorage_volume_v3" "retyped" {
   size                 = 1
   availability_zone    = "az2"
-  volume_type          = var.edited ? var.volume_types[1].id : var.volume_types[0].name
+  volume_type          = var.edited ? openstack_blockstorage_volume_type_v3.it[1].id : openstack_blockstorage_volume_type_v3.it[0].name
   volume_retype_policy = var.edited ? "on-demand" : "never"
 }
 
 resource "openstack_blockstorage_volume_v3" "shared" {
   size        = 1
-  volume_type = var.volume_types[2].name
+  volume_type = openstack_blockstorage_volume_type_v3.it[2].name
 }
 
 resource "openstack_compute_instance_v2" "zoned" {
@@ -167,19 +181,19 @@ resource "openstack_compute_volume_attach_v2" "shared" {
 output "expected" {
   value = {
     "network/networks/${openstack_networking_network_v2.full.id}" = {
-      project_id                  = var.project
+      project_id                  = var.member.project
       shared                      = var.edited
       "router:external"           = var.edited
       qos_policy_id               = local.qos
       "provider:network_type"     = "vlan"
       "provider:physical_network" = "physnet1"
-      "provider:segmentation_id"  = var.vlan + local.n
+      "provider:segmentation_id"  = local.vlan + local.n
     }
     "network/networks/${openstack_networking_network_v2.two_segments.id}" = {
-      segments = [{ "provider:network_type" = "vxlan" }, { "provider:segmentation_id" = var.vlan }]
+      segments = [{ "provider:network_type" = "vxlan" }, { "provider:segmentation_id" = local.vlan }]
     }
     "network/floatingips/${openstack_networking_floatingip_v2.chosen.id}" = {
-      project_id          = var.project
+      project_id          = var.member.project
       floating_ip_address = "10.91.0.9"
     }
     "network/floatingips/${openstack_networking_floatingip_v2.overflowing.id}" = {
@@ -189,21 +203,21 @@ output "expected" {
       external_gateway_info = { enable_snat = var.edited, external_fixed_ips = [{ subnet_id = openstack_networking_subnet_v2.roomy.id }] }
     }
     "network/routers/${openstack_networking_router_v2.full.id}" = {
-      project_id            = var.project
+      project_id            = var.member.project
       external_gateway_info = { enable_snat = false, qos_policy_id = local.qos, external_fixed_ips = [{ ip_address = "10.92.0.${local.n}0" }] }
     }
-    "network/subnets/${openstack_networking_subnet_v2.theirs.id}" = { project_id = var.project }
+    "network/subnets/${openstack_networking_subnet_v2.theirs.id}" = { project_id = var.member.project }
     "network/ports/${openstack_networking_port_v2.bound.id}" = {
-      project_id        = var.project
+      project_id        = var.member.project
       qos_policy_id     = local.qos
       "binding:host_id" = "host${local.n}"
     }
-    "network/security-groups/${openstack_networking_secgroup_v2.theirs.id}"           = { project_id = var.project }
-    "network/security-group-rules/${openstack_networking_secgroup_rule_v2.theirs.id}" = { project_id = var.project }
-    "compute/os-keypairs/${var.prefix}?user_id=${var.user}"                           = { user_id = var.user }
+    "network/security-groups/${openstack_networking_secgroup_v2.theirs.id}"           = { project_id = var.member.project }
+    "network/security-group-rules/${openstack_networking_secgroup_rule_v2.theirs.id}" = { project_id = var.member.project }
+    "compute/os-keypairs/${var.prefix}?user_id=${var.member.user}"                           = { user_id = var.member.user }
     "block-storage/volumes/${openstack_blockstorage_volume_v3.retyped.id}" = {
       availability_zone = "az2"
-      volume_type       = var.volume_types[local.n - 1].name
+      volume_type       = openstack_blockstorage_volume_type_v3.it[local.n - 1].name
     }
     "block-storage/volumes/${openstack_blockstorage_volume_v3.shared.id}" = {
       attachments = [for each in openstack_compute_volume_attach_v2.shared : { server_id = each.instance_id }]
@@ -218,4 +232,8 @@ output "expected" {
       "OS-EXT-SRV-ATTR:user_data"           = base64encode("encoded already")
     }
   }
+}
+
+output "import_ids" {
+  value = { "openstack_compute_keypair_v2.theirs" = null }
 }

@@ -1,5 +1,3 @@
-# Each stack's `expected` output says what the cloud must show, by path. With `edited`, everything changes in place.
-
 locals {
   n    = var.edited ? 2 : 1
   name = "${var.prefix} #${local.n} /&?ü"
@@ -80,9 +78,14 @@ resource "openstack_networking_subnet_v2" "six" {
 
 resource "openstack_networking_network_v2" "pooled" {}
 
+resource "openstack_networking_subnetpool_v2" "it" {
+  name     = var.prefix
+  prefixes = ["10.75.0.0/16"]
+}
+
 resource "openstack_networking_subnet_v2" "pooled" {
   network_id    = openstack_networking_network_v2.pooled.id
-  subnetpool_id = var.subnet_pool
+  subnetpool_id = openstack_networking_subnetpool_v2.it.id
   prefix_length = 27
 }
 
@@ -99,6 +102,7 @@ resource "openstack_networking_router_v2" "gains_gateway" {
 }
 
 resource "openstack_networking_router_v2" "late_gateway" {
+  tags                = ["mine"]
   external_network_id = data.openstack_networking_network_v2.outside.id
 
   vendor_options {
@@ -243,6 +247,12 @@ resource "openstack_networking_floatingip_associate_v2" "moves" {
   fixed_ip    = sort(openstack_networking_port_v2.target[local.n + 1].all_fixed_ips)[1]
 }
 
+data "openstack_networking_subnet_v2" "it" { subnet_id = openstack_networking_subnet_v2.main.id }
+
+data "openstack_networking_router_v2" "it" { name = openstack_networking_router_v2.main.name }
+
+data "openstack_networking_secgroup_v2" "it" { name = openstack_networking_secgroup_v2.plain[0].name }
+
 output "expected" {
   value = {
     "network/networks/${openstack_networking_network_v2.full.id}" = merge(local.told, {
@@ -267,7 +277,7 @@ output "expected" {
       ipv6_address_mode = "slaac"
       ipv6_ra_mode      = "slaac"
     }
-    "network/subnets/${openstack_networking_subnet_v2.pooled.id}" = { subnetpool_id = var.subnet_pool, cidr = "10.75.0.0/27" }
+    "network/subnets/${openstack_networking_subnet_v2.pooled.id}" = { subnetpool_id = openstack_networking_subnetpool_v2.it.id, cidr = "10.75.0.0/27" }
     "network/routers/${openstack_networking_router_v2.main.id}" = merge(local.told, {
       external_gateway_info = { network_id = data.openstack_networking_network_v2.outside.id }
     })
@@ -335,4 +345,53 @@ output "expected" {
       fixed_ip_address = sort(openstack_networking_port_v2.target[local.n + 1].all_fixed_ips)[1]
     }
   }
+}
+
+output "data_sources" {
+  value = {
+    "data.openstack_networking_network_v2.outside" = { name = var.external_network, external = true }
+    "data.openstack_networking_subnet_v2.it"       = { cidr = "10.71.0.0/24", gateway_ip = "10.71.0.1" }
+    "data.openstack_networking_router_v2.it"       = { id = openstack_networking_router_v2.main.id }
+    "data.openstack_networking_secgroup_v2.it"     = { id = openstack_networking_secgroup_v2.plain[0].id }
+  }
+}
+
+locals {
+  edits = {
+    network = { path = "network/networks/${openstack_networking_network_v2.full.id}", body = { network = { description = "x" } } }
+    subnet  = { path = "network/subnets/${openstack_networking_subnet_v2.full.id}", body = { subnet = { dns_nameservers = ["192.0.2.9"] } } }
+    router  = { path = "network/routers/${openstack_networking_router_v2.late_gateway.id}/tags", body = { tags = ["theirs"] } }
+    group   = { path = "network/security-groups/${openstack_networking_secgroup_v2.full.id}", body = { security_group = { name = "x" } } }
+    address = { path = "network/floatingips/${openstack_networking_floatingip_v2.full.id}", body = { floatingip = { description = "x" } } }
+    tie     = { path = "network/floatingips/${openstack_networking_floatingip_v2.plain.id}", body = { floatingip = { port_id = null } } }
+    port = {
+      path = "network/ports/${openstack_networking_port_v2.full.id}"
+      body = { port = { allowed_address_pairs = [], extra_dhcp_opts = [{ opt_name = "mtu", opt_value = "1400" }] } }
+    }
+    interface = {
+      path = "network/routers/${openstack_networking_router_v2.late_gateway.id}/remove_router_interface"
+      body = { port_id = openstack_networking_port_v2.for_router.id }
+    }
+  }
+  put = { for name, edit in local.edits : name => [merge(edit, { method = "PUT" })] }
+}
+
+output "drift" {
+  value = {
+    "openstack_networking_network_v2.full"               = local.put.network
+    "openstack_networking_subnet_v2.full"                = local.put.subnet
+    "openstack_networking_router_v2.late_gateway"        = local.put.router
+    "openstack_networking_router_interface_v2.by_port"   = local.put.interface
+    "openstack_networking_secgroup_v2.full"              = local.put.group
+    "openstack_networking_port_v2.full"                  = local.put.port
+    "openstack_networking_floatingip_v2.full"            = local.put.address
+    "openstack_networking_floatingip_associate_v2.moves" = local.put.tie
+    "openstack_networking_secgroup_rule_v2.ssh" = [
+      { method = "DELETE", path = "network/security-group-rules/${openstack_networking_secgroup_rule_v2.ssh.id}" },
+    ]
+  }
+}
+
+output "kept" {
+  value = { "network/routers/${openstack_networking_router_v2.late_gateway.id}" = { tags = ["mine", "theirs"] } }
 }
