@@ -42,6 +42,7 @@ async def _show(op: Op) -> Data | None:
 
 class VolumeAttachment(Recoverable[Cloud]):
     noun = "volume attachment"
+    id_form = "{server_id}/{volume_id}"
     kind = SERVERS
     proof = UniqueKey()
     timeouts = TEN_MINUTES
