@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from berm.api.catalog import Catalog
+from berm.api.garbage import rarely_collected
 from berm.config import LoadedConfig, Module
 from berm.config.inputs import undeclared
 from berm.diagnostics import BermError, Diagnostic, error, failure, raise_errors
@@ -37,6 +38,7 @@ class Session:
         with suppress(RuntimeError):
             asyncio.get_running_loop()
             raise failure("An event loop is running", "This method would block it. Await the one that ends in _async.")
+        cleanup.enter_context(rarely_collected())
         self.workspace = workspace
         self._operation = operation
         self._cleanup = cleanup

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from berm.api.garbage import THRESHOLDS
 from berm.cli.flags import NO_COLOR, Arguments, Flag, UsageError, describe
 from berm.cli.invocation import Command, Invocation, Process
 
@@ -191,8 +192,7 @@ def _fill_closed_streams() -> None:
 
 def run() -> NoReturn:
     _fill_closed_streams()
-    # Nearly all that a run allocates lives to its end, so frequent collections would only scan it again and again.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(*THRESHOLDS)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
