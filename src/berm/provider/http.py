@@ -20,6 +20,7 @@ from yarl import URL
 
 from berm.provider.errors import CallError, Refusal, redact
 from berm.provider.masking import Transcript, safe_url
+from berm.provider.pacing import Pacer
 from berm.provider.transport import Transport
 from berm.values.secrecy import loggable
 from berm.version import __version__
@@ -28,7 +29,6 @@ USER_AGENT = f"berm/{__version__}"
 
 _log = logging.getLogger(__name__)
 
-_IN_FLIGHT = 16
 _RETRIES = 4
 _RETRIES_WHEN_THROTTLED = 10
 _FIRST_PAUSE = 0.2
@@ -37,7 +37,8 @@ _CONNECT_SECONDS = 15
 _REPLY_SECONDS = 300
 # Shorter than servers keep an idle connection: one that closes under a create leaves its outcome unknown.
 _IDLE_SECONDS = 1.5
-_SERVER_ERRORS = (500, 502, 503, 504)
+_OVERLOADED = (502, 503, 504)
+_SERVER_ERRORS = (500, *_OVERLOADED)
 # What HAProxy, Apache, nginx and Keystone's middleware say with a 503 when they have not passed the request on.
 _TURNED_AWAY = re.compile(
     rb"No server is available to handle this request|temporarily unable to service your\s+request"
@@ -101,7 +102,7 @@ class HttpClient:
         """`is_passing` knows the API's own refusals that change nothing and soon end."""
         self._is_passing = is_passing
         self._transport = transport
-        self._slots = asyncio.Semaphore(_IN_FLIGHT)
+        self._pacer = Pacer()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=_REPLY_SECONDS),
@@ -155,8 +156,7 @@ class HttpClient:
             await asyncio.sleep(pause)
 
     def _retries_for(self, response: Response, usual: int) -> int:
-        # Rate limiters from before status 429 answer 413.
-        if response.status == 429 or (response.status == 413 and _asked_pause(response) > 0):
+        if _is_throttled(response):
             return max(usual, _RETRIES_WHEN_THROTTLED)
         if response.status in _SERVER_ERRORS:
             return 0 if response.uncertain else usual
@@ -174,7 +174,7 @@ class HttpClient:
         receive: Receiver | None,
     ) -> Response:
         async with (
-            self._slots,
+            self._pacer.turn() as turn,
             self._session.request(
                 method,
                 URL(url, encoded=True),
@@ -191,7 +191,11 @@ class HttpClient:
             content = await reply.read()
             untouched = reply.status == 501 or (reply.status == 503 and _TURNED_AWAY.search(content))
             uncertain = reply.status >= 500 and not (repeatable or untouched)
-            return Response(request, reply.status, reply.reason or "", reply.headers, content, uncertain)
+            response = Response(request, reply.status, reply.reason or "", reply.headers, content, uncertain)
+            turn.refused = _is_throttled(response) or reply.status in _OVERLOADED
+            if _is_throttled(response):  # a rate limit is on the client, not on one request
+                self._pacer.hold(min(max(_asked_pause(response), _FIRST_PAUSE), _LONGEST_PAUSE))
+            return response
 
     def _log(self, line: str) -> None:
         if not (_log.isEnabledFor(logging.DEBUG) or self._transport.log or self._transport.log_file):
@@ -214,6 +218,11 @@ def _log_in_full(headers: Mapping[str, str], body: object, response: Response) -
 
 def _tries(attempt: int, started: float) -> str:
     return f"{attempt + 1} attempt{'s' * bool(attempt)} in {monotonic() - started:.1f} seconds"
+
+
+def _is_throttled(response: Response) -> bool:
+    """Rate limiters from before status 429 answer 413."""
+    return response.status == 429 or (response.status == 413 and _asked_pause(response) > 0)
 
 
 def _asked_pause(response: Response) -> float:
