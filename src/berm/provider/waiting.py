@@ -11,7 +11,8 @@ from berm.provider.errors import CallError, Refusal
 
 T = TypeVar("T")
 
-_GAPS = (0.25, 0.25, 0.5, 0.5, 0.5, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 4)
+# About a tenth of the time waited so far, so that the end of a wait is noticed soon.
+_GAPS = (0.25, 0.25, *[0.5] * 7, *[1] * 12, *[2] * 15, 4)
 
 # Takes a sentence on what the change in this task is waiting for, and shows it to the user.
 announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer", default=lambda situation: None)
