@@ -3,7 +3,6 @@
 import hashlib
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from urllib.parse import unquote
 
 from berm.diagnostics import failure
 from berm.provider import checks, streams
@@ -80,7 +79,7 @@ class StoredObject(Recoverable[Cloud]):
         "name": string(REQUIRED | REPLACE | LOCAL, check=checks.matching(r"[^\x00]+", "at least one character")),
         "content": string(OPTIONAL | LOCAL, conflicts_with=_others("content")),
         "source": string(OPTIONAL | LOCAL, conflicts_with=_others("source")),
-        "copy_from": swift.header("x-copy-from", OPTIONAL | UNREAD, conflicts_with=_others("copy_from")),
+        "copy_from": swift.header("x-copy-from", OPTIONAL | UNREAD | TRUSTED, conflicts_with=_others("copy_from")),
         "object_manifest": swift.header(
             "x-object-manifest", DEFAULTED | OMITTED, conflicts_with=_others("object_manifest"), follows=_SOURCES
         ),
@@ -118,7 +117,7 @@ class StoredObject(Recoverable[Cloud]):
     async def reconcile(self, op: Op) -> None:
         """An imported object that has the configured content is not uploaded again."""
         if op["etag"] and await _configured_checksum(op) == op["etag"]:
-            op.take_configured("content", "source", "copy_from")
+            op.take_configured("content", "source")
         op.take_on_trust(*self.trusted, *["delete_after"] * bool(op["delete_at"]))
 
     def amend(self, draft: Draft) -> None:
@@ -191,9 +190,6 @@ def _md5(content: bytes) -> str:
 async def _configured_checksum(op: Op) -> str | None:
     if isinstance(content := op.config["content"], str):
         return _md5(content.encode())
-    if isinstance(original := op.config["copy_from"], str):
-        body = await swift.head(op, unquote(original).lstrip("/").split("/"))
-        return str(body.get("etag")).strip('"') if body else None
     return await configured_file_checksum(op, "source")
 
 
