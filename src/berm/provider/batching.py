@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -13,8 +14,10 @@ _GATHERING_TIME = 0.002
 class Batcher(Generic[K, V]):
     """Answers each key from a load that began after it was asked for, so an answer is never stale."""
 
-    def __init__(self, load: Callable[[list[K]], Awaitable[Mapping[K, V]]]) -> None:
+    def __init__(self, load: Callable[[list[K]], Awaitable[Mapping[K, V]]], most: int | None = None) -> None:
+        """`most` is how many keys one load may be given."""
         self._load = load
+        self._most = most
         self._waiting: dict[K, list[asyncio.Future[V | None]]] = {}
         self._worker: asyncio.Task[None] | None = None
 
@@ -32,7 +35,7 @@ class Batcher(Generic[K, V]):
             while gathered < len(self._waiting):
                 gathered = len(self._waiting)
                 await asyncio.sleep(_GATHERING_TIME)
-            batch, self._waiting = self._waiting, {}
+            batch = {key: self._waiting.pop(key) for key in list(islice(self._waiting, self._most))}
             (found,) = await asyncio.gather(self._load(list(batch)), return_exceptions=True)
             for key, answers in batch.items():
                 for answer in answers:

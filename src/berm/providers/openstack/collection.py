@@ -55,6 +55,7 @@ class Collection:
         self._names: dict[str, str] = {}
         self._by_id = Batcher(self._filter_ids if kind.service == "network" else self._scan)
         self._by_attribute: dict[str, Batcher[str, list[Data]]] = {}
+        self.deleted: set[str] = set()  # the IDs whose delete the service has accepted in this run
         self.forget()
 
     def forget(self) -> None:
@@ -119,6 +120,14 @@ class Collection:
         body = self._kind.wrapped(attributes) | (beside or {})
         return self._unwrap(await self.write("POST", body=body, version=version))
 
+    async def create_many(self, each: list[Data]) -> list[Data]:
+        """In one request, as only Neutron allows. The objects come in the same order."""
+        key = self._kind.key
+        made = (await self.write("POST", body={f"{key}s": each})).get(f"{key}s")
+        if not isinstance(made, list) or len(made) != len(each):
+            raise CallError(f"The {self._kind.service} API did not list all that it should have made.", uncertain=True)
+        return [self._unwrap({key: body}) for body in made]
+
     async def update(self, id: str, attributes: Data, **options: Any) -> Data:
         body = self._kind.wrapped(attributes)
         return self._unwrap(await self.write(self._kind.update_method, id, body=body, **options))
@@ -139,7 +148,8 @@ class Collection:
             return
 
     async def delete(self, id: str) -> None:
-        await unless_missing(self.write("DELETE", id))
+        if await unless_missing(self.write("DELETE", id)) is not None:
+            self.deleted.add(id)
 
     async def _show(self, id: str) -> Data:
         path = (*self._path, id)

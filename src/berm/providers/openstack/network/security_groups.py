@@ -1,9 +1,11 @@
 """Security groups and their rules."""
 
 import re
-from typing import Any
+from collections import defaultdict
+from typing import Any, Self
 
 from berm.provider import checks
+from berm.provider.batching import Batcher
 from berm.provider.fields import (
     DEFAULTED,
     KEPT,
@@ -19,8 +21,10 @@ from berm.provider.fields import (
 )
 from berm.provider.proofs import Marker, UniqueKey
 from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.collection import Collection
 from berm.providers.openstack.kinds import SECURITY_GROUP_RULES, SECURITY_GROUPS
 from berm.providers.openstack.network.base import BY_ID, NAMED, OWNED, SEARCHABLE, NeutronResource
+from berm.providers.openstack.network.bulk import BulkMaker
 from berm.providers.openstack.preflight.security import GROUP_RULES, RULE_RULES
 from berm.providers.openstack.rest import address_form
 from berm.providers.openstack.search import Search
@@ -61,6 +65,31 @@ def _essence(rule: Data) -> tuple[object, ...]:
         address_form(prefix) if prefix else "",
         *(rule.get(name) or "" for name in names),
     )
+
+
+class _RulesOfGroup:
+    """What the changes to one group's rules share."""
+
+    def __init__(self, rules: Collection, group: str) -> None:
+        self._rules, self._group = rules, group
+        # Each change to a rule also writes its group's row, so changes that overlap only make Neutron start over.
+        self.turn = rules.service.locks[group]
+        self.maker = BulkMaker(rules, self.turn)
+        self.alike = Batcher(self._by_essence)
+
+    @classmethod
+    def of(cls, op: Op) -> Self:
+        rules, group = op.api[SECURITY_GROUP_RULES], op["security_group_id"]
+        if (cls, group) not in rules.service.collections:
+            rules.service.collections[cls, group] = cls(rules, group)
+        shared: Self = rules.service.collections[cls, group]
+        return shared
+
+    async def _by_essence(self, _: list[tuple[object, ...]]) -> dict[tuple[object, ...], list[Data]]:
+        found = defaultdict(list)
+        for rule in await self._rules.having("security_group_id", self._group):
+            found[_essence(rule)].append(rule)
+        return found
 
 
 class SecurityGroup(NeutronResource):
@@ -106,18 +135,15 @@ class SecurityGroupRule(NeutronResource):
     }
 
     async def candidates(self, op: Op) -> list[Data]:
-        wanted = _essence(op.values)
-        rules = await op.api[self.kind].having("security_group_id", op["security_group_id"])
-        return [rule for rule in rules if _essence(rule) == wanted]
+        return await _RulesOfGroup.of(op).alike.get(_essence(op.values)) or []
 
-    # Each change to a rule also writes its group's row, so changes that overlap only make Neutron start over.
     async def post(self, op: Op) -> Data:
-        async with op.api[self.kind].service.locks[op["security_group_id"]]:
-            return await super().post(op)
+        return await _RulesOfGroup.of(op).maker.create(self.create_body(op))
 
     async def delete(self, op: Op) -> None:
-        async with op.api[self.kind].service.locks[op["security_group_id"]]:
-            await super().delete(op)
+        if op["security_group_id"] not in op.api[SECURITY_GROUPS].deleted:
+            async with _RulesOfGroup.of(op).turn:
+                await super().delete(op)
 
 
 class SecurityGroupSearch(Search):
