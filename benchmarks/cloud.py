@@ -175,7 +175,9 @@ def lab_servers(servers):
 
 
 def lab_rules(rules):
-    return Workload("lab-rules", group(rules), ("apply", "destroy"), floor=floor(0, rules), most_runs=1, **ON_LAB)
+    """The Go provider 1.31 deletes a group's rules one at a time, and sleeps 5 seconds after each."""
+    steps = "apply", "destroy"
+    return Workload("lab-rules", group(rules), steps, most_runs=1, berm_only=steps[1:], floor=floor(0, rules), **ON_LAB)
 
 
 def far(servers):

@@ -83,7 +83,10 @@ def measure(workload, runs):
                 if "init" not in workload.steps:
                     run(tool, "init", folder, setting)
                 for step in workload.steps:
-                    costs[step][tool].append(run(tool, step, folder, setting))
+                    if tool != "berm" and step in workload.berm_only:
+                        run("berm", step, folder, setting)
+                    else:
+                        costs[step][tool].append(run(tool, step, folder, setting))
                     reached = reader.submit(outcome, folder).result()
                     if outcomes.setdefault(step, reached) != reached:
                         sys.exit(f"{workload.name}: after {step}, {tool}'s state differs from the first run's")

@@ -39,4 +39,5 @@ class Workload(NamedTuple):
     setting: Callable[[], AbstractContextManager[Setting]] = lambda: nullcontext(Setting({}))
     most_runs: int = 1000  # for what takes a peer minutes
     baseline: str = ""  # a smaller workload to compare with, in place of the peers
+    berm_only: tuple[str, ...] = ()  # steps that take a peer too long, so that berm does them in its place, untimed
     floor: tuple[str, ...] = ()  # a command that does the least that a step needs, given the step's name
