@@ -74,6 +74,11 @@ class FloatingIp(NeutronResource):
         "value_specs": VALUE_SPECS,
     }
 
+    async def reconcile(self, op: Op) -> None:
+        """A Neutron without a DNS service takes these and never shows them, which is no reason to lose the address."""
+        await super().reconcile(op)
+        op.take_on_trust(*(name for name in ("dns_name", "dns_domain") if not op[name]))
+
     def amend(self, draft: Draft) -> None:
         for name in ("subnet_id", "subnet_ids"):
             if draft.prior and draft.changes(name) and draft.planned[name] and not draft.replacing:
