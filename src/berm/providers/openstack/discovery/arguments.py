@@ -41,7 +41,8 @@ async def _arguments(read: Reader, found: Found) -> Data | None:
         return None
     for name in convention.implied:
         if implied := fields[name].implied:
-            values[name] = implied(found.body)
+            value = implied(found.body)
+            values[name] = sorted(value or ()) if fields[name].kind == "set" else value
     for name in convention.usual:
         try:
             wire.shown(name, fields[name], found.body)

@@ -26,7 +26,7 @@ async def find_servers(project: Project) -> None:
     servers, volumes, keys, server_groups, ports, groups = await asyncio.gather(*map(project.own, kinds))
     for name, key in keys.items():
         project.add("compute_keypair_v2", key, id=name)
-    placed = {}
+    placed: dict[str, str] = {}
     for id, group in server_groups.items():
         if not _OCTAVIAS.fullmatch(group.get("name") or ""):
             project.add("compute_servergroup_v2", group)
@@ -140,7 +140,8 @@ def _shape_source(values: Data) -> None:
 def _shape_nics(project: Project, server: Data, ports: list[Data], groups: dict[str, Ref | str], values: Data) -> None:
     by_mac = {port.get("mac_address"): port for port in ports}
     on_network = Counter(nic["uuid"] for nic in values["network"] or ())
-    blocks, group_ids = [], set()
+    blocks = []
+    group_ids: set[str] = set()
     for nic in values["network"] or ():
         port = by_mac.get(nic["mac"], {})
         if nic["port"] or (port and is_separate(project, port, server)):
@@ -150,7 +151,9 @@ def _shape_nics(project: Project, server: Data, ports: list[Data], groups: dict[
         address = "fixed_ip_v4" if nic["fixed_ip_v4"] else "fixed_ip_v6"
         # Only its address tells a NIC from another on the same network.
         blocks.append({"uuid": nic["uuid"], address: nic[address] if on_network[nic["uuid"]] > 1 else None})
-    spelt = sorted((groups.get(id, id) for id in group_ids), key=lambda each: getattr(each, "value", each))
+    spelt = sorted(
+        (groups.get(id, id) for id in group_ids), key=lambda each: each.value if isinstance(each, Ref) else each
+    )
     values["network"], values["security_groups"] = blocks, None if spelt == ["default"] else spelt
     if not blocks and server.get("status") not in ("BUILD", "ERROR"):
         values["network_mode"] = "none"
