@@ -1,6 +1,6 @@
 """The provider's types, and the cloud that each operation runs against."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -33,41 +33,22 @@ if TYPE_CHECKING:
     from berm.providers.openstack.cloud import Cloud
     from berm.providers.openstack.session import Session
 
-_RESOURCES = {
-    **retired.RESOURCES,
-    **block_storage.RESOURCES,
-    **compute.RESOURCES,
-    **dns.RESOURCES,
-    **identity.RESOURCES,
-    **images.RESOURCES,
-    **key_manager.RESOURCES,
-    **load_balancing.RESOURCES,
-    **network.RESOURCES,
-    **object_storage.RESOURCES,
-    "blockstorage_volume_v3": "compute.volumes:Volume",
-    "compute_instance_v2": "compute.servers:Server",
-    "compute_keypair_v2": "compute.keypairs:KeyPair",
-    "compute_servergroup_v2": "compute.server_groups:ServerGroup",
-    "compute_volume_attach_v2": "compute.volume_attachments:VolumeAttachment",
-}
-_DATA_SOURCES = {
-    **retired.DATA_SOURCES,
-    **block_storage.DATA_SOURCES,
-    **compute.DATA_SOURCES,
-    **dns.DATA_SOURCES,
-    **identity.DATA_SOURCES,
-    **images.DATA_SOURCES,
-    **key_manager.DATA_SOURCES,
-    **load_balancing.DATA_SOURCES,
-    **network.DATA_SOURCES,
-    "compute_flavor_v2": "compute.flavors:FlavorSearch",
-    "compute_keypair_v2": "compute.keypairs:KeyPairSearch",
-    "images_image_v2": "compute.images:ImageSearch",
-}
+_SERVICES = (
+    retired,
+    block_storage,
+    compute,
+    dns,
+    identity,
+    images,
+    key_manager,
+    load_balancing,
+    network,
+    object_storage,
+)
 
 
-def _in_full(types: dict[str, str]) -> dict[str, str]:
-    return {f"openstack_{name}": f"{__package__}.{place}" for name, place in types.items()}
+def _in_full(tables: Iterable[dict[str, str]]) -> dict[str, str]:
+    return {f"openstack_{name}": f"{__package__}.{place}" for table in tables for name, place in table.items()}
 
 
 class OpenStackProvider(NativeProvider["Cloud"]):
@@ -76,7 +57,10 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     config_fields = FIELDS
     gone = retired.GONE
     placement = ("region",)
-    types: ClassVar[dict[Mode, dict[str, str]]] = {"managed": _in_full(_RESOURCES), "data": _in_full(_DATA_SOURCES)}
+    types: ClassVar[dict[Mode, dict[str, str]]] = {
+        "managed": _in_full(each.RESOURCES for each in _SERVICES),
+        "data": _in_full(each.DATA_SOURCES for each in _SERVICES),
+    }
 
     def __init__(self, environment: Mapping[str, str], directory: Path, *, confined: bool = False) -> None:
         super().__init__({} if confined else environment)

@@ -19,8 +19,8 @@ from berm.provider.fields import (
 )
 from berm.provider.proofs import NoProof
 from berm.provider.recovery import Recoverable
+from berm.providers.openstack.block_storage.volume_actions import unsettled
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.compute.volume_actions import unsettled
 from berm.providers.openstack.kinds import VOLUMES
 from berm.providers.openstack.preflight.catalogs import VOLUME
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, wait_for

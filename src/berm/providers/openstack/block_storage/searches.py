@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from berm.provider.fields import COMPUTED, DEFAULTED, LOCAL, OPTIONAL, Data, boolean, integer, string, string_map
 from berm.provider.resource import DataSource, only_one
+from berm.providers.openstack.block_storage.volumes import Volume
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
-from berm.providers.openstack.compute.volumes import Volume
 from berm.providers.openstack.kinds import VOLUMES
 from berm.providers.openstack.zone_search import ZoneSearch, zones_of
 

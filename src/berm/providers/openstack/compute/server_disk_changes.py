@@ -6,8 +6,8 @@ from berm.diagnostics import warning
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.provider.notes import BEGUN
+from berm.providers.openstack.block_storage import volume_actions as volumes
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.compute import volume_actions as volumes
 from berm.providers.openstack.compute.server_actions import HANDOVER_SECONDS
 from berm.providers.openstack.compute.server_disk_edits import CHANGE_DELETION, DiskEdits, version_to_attach
 from berm.providers.openstack.compute.server_disks import ADJUSTABLE, VOLUME_IDS, origin, spell_volume

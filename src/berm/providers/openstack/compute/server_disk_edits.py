@@ -6,6 +6,7 @@ from math import inf
 from berm.diagnostics import Diagnostic, error
 from berm.provider.comparison import is_known
 from berm.provider.fields import Data
+from berm.providers.openstack.block_storage.volume_actions import MULTIATTACH, ONLINE_RESIZE
 from berm.providers.openstack.cloud import Cloud
 from berm.providers.openstack.compute.server_disk_plans import pair_disks
 from berm.providers.openstack.compute.server_disks import (
@@ -17,7 +18,6 @@ from berm.providers.openstack.compute.server_disks import (
     spell_volume,
 )
 from berm.providers.openstack.compute.server_pairing import spell_blocks
-from berm.providers.openstack.compute.volume_actions import MULTIATTACH, ONLINE_RESIZE
 from berm.providers.openstack.service import Version
 from berm.values import Path
 

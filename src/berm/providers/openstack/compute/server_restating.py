@@ -6,6 +6,7 @@ from berm.provider.comparison import is_known
 from berm.provider.errors import Refusal
 from berm.provider.fields import Data
 from berm.provider.notes import UNCOMPARED
+from berm.providers.openstack.block_storage.volume_actions import type_name
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute.server_disk_plans import pair_disks
 from berm.providers.openstack.compute.server_disks import (
@@ -25,7 +26,6 @@ from berm.providers.openstack.compute.server_nic_changes import ADOPTED_PORTS, p
 from berm.providers.openstack.compute.server_nics import access_address, with_ports
 from berm.providers.openstack.compute.server_security import restate_groups
 from berm.providers.openstack.compute.server_sources import IMAGE_GONE
-from berm.providers.openstack.compute.volume_actions import type_name
 from berm.providers.openstack.kinds import PORTS, SERVERS
 
 _FLAVOR_NAME_SHOWN = (2, 47)

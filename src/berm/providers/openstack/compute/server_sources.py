@@ -8,7 +8,7 @@ from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.compute.flavors import flavor_id
-from berm.providers.openstack.compute.images import image_id
+from berm.providers.openstack.images.searches import image_id
 
 # What Go providers store, and so what state must hold.
 NO_IMAGE = "Attempt to boot from volume - no image supplied"

@@ -12,6 +12,7 @@ from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
+from berm.providers.openstack.block_storage.volume_actions import wait_until_detached
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_boot import boot
@@ -41,7 +42,6 @@ from berm.providers.openstack.compute.server_sources import (
     NO_IMAGE,
     observe_source,
 )
-from berm.providers.openstack.compute.volume_actions import wait_until_detached
 from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVERS, VOLUMES
 from berm.providers.openstack.preflight.servers import SERVER_RULES
 from berm.providers.openstack.rest import (

@@ -18,15 +18,15 @@ from berm.provider.fields import (
 from berm.provider.planning import Draft
 from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
-from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
-from berm.providers.openstack.compute.volume_actions import (
+from berm.providers.openstack.block_storage.volume_actions import (
     MULTIATTACH,
     attach,
     detach,
     wait_until_attached,
     wait_until_detached,
 )
+from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
 from berm.providers.openstack.kinds import SERVERS, VOLUMES
 from berm.providers.openstack.preflight.storage import ATTACHMENT_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES

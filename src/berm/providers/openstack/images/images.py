@@ -27,8 +27,8 @@ from berm.provider.planning import Draft
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import loses
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.compute.images import CORE_KEYS, properties_of
 from berm.providers.openstack.images import contents
+from berm.providers.openstack.images.searches import CORE_KEYS, properties_of
 from berm.providers.openstack.kinds import IMAGES
 from berm.providers.openstack.local_files import configured_file_checksum, names_a_file
 from berm.providers.openstack.preflight.catalogs import IMAGE, Planned

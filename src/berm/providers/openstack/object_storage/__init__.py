@@ -6,3 +6,4 @@ RESOURCES = {
     "objectstorage_object_v1": "object_storage.objects:StoredObject",
     "objectstorage_tempurl_v1": "object_storage.temporary_urls:TemporaryUrl",
 }
+DATA_SOURCES: dict[str, str] = {}

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from berm.provider.fields import LOCAL, OPTIONAL, boolean
 from berm.providers.openstack.block_storage.searches import SnapshotSearch, VolumeSearch
-from berm.providers.openstack.compute.volumes import Volume
+from berm.providers.openstack.block_storage.volumes import Volume
 
 
 class OldVolume(Volume):

@@ -28,10 +28,15 @@ from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
 from berm.provider.rules import check
+from berm.providers.openstack.block_storage import volume_actions as actions
+from berm.providers.openstack.block_storage.volume_actions import (
+    attached_servers,
+    detach,
+    unsettled,
+    wait_until_detached,
+)
 from berm.providers.openstack.blockers import naming_snapshots
 from berm.providers.openstack.cloud import Op
-from berm.providers.openstack.compute import volume_actions as actions
-from berm.providers.openstack.compute.volume_actions import attached_servers, detach, unsettled, wait_until_detached
 from berm.providers.openstack.kinds import VOLUME_TYPES, VOLUMES
 from berm.providers.openstack.preflight.catalogs import Planned
 from berm.providers.openstack.preflight.storage import VOLUME_RULES
