@@ -7,7 +7,7 @@ from berm.functions.declare import QuotingError, builtin
 from berm.hcl.interface import FunctionError
 from berm.values import DYNAMIC, STRING, List, Object, Value, object_of, quote
 
-_FIELD = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^",\n]*+))(,|\n|\Z)')
+_FIELD = re.compile(r'(?:"((?>[^"]++|"")*+)"|([^",\n]*+))(,|\n|\Z)')
 
 
 def _malformed(document: str, offset: int, reason: str) -> FunctionError:

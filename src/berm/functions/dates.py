@@ -22,7 +22,7 @@ _LENIENT = re.compile(_TIMESTAMP % (r"\d\d?", "[.,]", r"(?:[01]\d|2[0-4]):(?:[0-
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 # As in the peers, an escaped quote at the very end also closes a literal.
-_FORMAT_TOKEN = re.compile(r"''|'((?:[^']++|'')*+)(?:'|(?<='')\Z)|'|([a-zA-Z])\2*")
+_FORMAT_TOKEN = re.compile(r"''|'((?>[^']++|'')*+)(?:'|(?<='')\Z)|'|([a-zA-Z])\2*")
 
 # The calendar repeats every 400 years, which lets `datetime` serve for years that it does not have, such as 0.
 _CYCLE_SECONDS = 146097 * 86400

@@ -11,7 +11,7 @@ from berm.values import DYNAMIC, STRING, List, Null, Object, Tuple, Type, Unknow
 
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 # Finds group names and `\C`, passing over quoted text, other escapes and character classes.
-_SYNTAX = re.compile(r"\(\?P?<(\w+)>|(\\C)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^]])*+\]", re.DOTALL)
+_SYNTAX = re.compile(r"\(\?P?<(\w+)>|(\\C)|\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?>\[:\^?\w+:\]|\\.|[^]])*+\]", re.DOTALL)
 
 
 @lru_cache(maxsize=512)

@@ -13,7 +13,7 @@ from berm.hcl.scanner import GAP, NAME, NUMBER, PLAIN_STRING, SPACE
 from berm.hcl.template_parser import TemplateParser
 from berm.values import NULL, Number, Value, parse_number, text
 
-_START = rf'(?:({NAME}(?:\.{NAME})*+)|("{PLAIN_STRING}")|({NUMBER})|(.?))'
+_START = rf'(?:({NAME}(?>\.{NAME})*+)|("{PLAIN_STRING}")|({NUMBER})|(.?))'
 _START_ON_LINE = re.compile(SPACE + _START, re.S).match
 _START_ANYWHERE = re.compile(GAP + _START, re.S).match
 _NAMES, _STRING, _NUMBER = 1, 2, 3

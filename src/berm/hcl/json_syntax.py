@@ -15,7 +15,7 @@ from berm.hcl.parser import Parser
 from berm.hcl.scanner import Scanner
 from berm.values import Null, Value, parse_number, quote, text
 
-_TOKEN = re.compile(r'[ \t\r\n]*+("(?:[^"\\\n]++|\\.)*+"?|[-+.\w]++|.?)').match
+_TOKEN = re.compile(r'[ \t\r\n]*+("(?>[^"\\\n]++|\\.)*+"?|[-+.\w]++|.?)').match
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?").fullmatch
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")

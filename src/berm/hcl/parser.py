@@ -16,7 +16,7 @@ MAX_FILE_BYTES = 64 * 2**20
 
 # Most lines are an argument whose value is a plain string or a few names. One match reads such a line.
 _ARGUMENT = re.compile(
-    rf'{GAP}({NAME})[ \t]*+=(?![=>])(?:[ \t]*+(?:("{PLAIN_STRING}")|({NAME}(?:\.{NAME})*+))\r?\n)?', re.S
+    rf'{GAP}({NAME})[ \t]*+=(?![=>])(?:[ \t]*+(?:("{PLAIN_STRING}")|({NAME}(?>\.{NAME})*+))\r?\n)?', re.S
 ).match
 _ONE_LINE = "Invalid single-argument block definition"
 

@@ -10,12 +10,12 @@ MAX_NESTING = 100
 
 # Any non-ASCII character passes here, which keeps the patterns quick to compile; `is_identifier` then judges it.
 NAME = r"[^\x00-@\[-^`{-\x7f][^\x00-,./:-@\[-^`{-\x7f]*+"
-NUMBER = r"[0-9](?:\.*+(?:[eE][+-]?)?[0-9])*+"
+NUMBER = r"[0-9](?>\.*+(?:[eE][+-]?)?[0-9])*+"
 PLAIN_STRING = r'[^"\\$%\r\n]*+'
 SYMBOL = r"[=!<>]=|&&|\|\||=>|\.\.\.|::"
 # What may lie between two tokens on one line, and between two tokens anywhere.
-SPACE = r"[ \t]*+(?:/\*.*?\*/[ \t]*+)*+"
-GAP = r"[ \t\n]*+(?:(?:(?:#|//)[^\n]*+|\r\n|/\*.*?\*/)[ \t\n]*+)*+"
+SPACE = r"[ \t]*+(?>/\*.*?\*/[ \t]*+)*+"
+GAP = r"[ \t\n]*+(?>(?:(?:#|//)[^\n]*+|\r\n|/\*.*?\*/)[ \t\n]*+)*+"
 
 _TOKEN = rf"({NAME}|{SYMBOL}|.?)"
 _NEXT_ON_LINE = re.compile(rf"{SPACE}(?:(?:#|//)[^\n]*+|\r(?=\n))?{_TOKEN}", re.S).match

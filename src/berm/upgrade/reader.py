@@ -29,13 +29,13 @@ _KEY = re.compile(r"[^\W\d][\w.-]*+")
 _DIGITS = r"0[xX][0-9a-fA-F]++|(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
 _SCALAR = re.compile(rf"-?(?:{_DIGITS})|(?:true|false)(?![\w.-])")
 _NUMBER = re.compile(_DIGITS)
-_REFERENCE = re.compile(r"[^\W\d][\w-]*+(?:\.(?:[\w-]++|[*#%]))*+")
+_REFERENCE = re.compile(r"[^\W\d][\w-]*+(?>\.(?:[\w-]++|[*#%]))*+")
 _AFTER_VALUE = re.compile(rf'{SPACE}(?:[\r\n,}}\]#"\w]|//|\Z)', re.S)
 _HEREDOC = re.compile(r"<<-?([\w-]++)\r?\n")
 _SPECIAL = r"\$\$|\$(?!\{)|%%\{|%(?!\{~?\s*+(?:if|for)\s)"
-_QUOTED_TEXT = re.compile(rf'(?:[^"\\$%\n]++|\\.|{_SPECIAL})*+')
-_HEREDOC_TEXT = re.compile(rf"(?:[^$%]++|{_SPECIAL})*+")
-_UNREAD_TEXT = re.compile(r'(?:[^"\\$\n]++|\\.|\$\{[^}\n]*+\}|\$)*+(?=")')
+_QUOTED_TEXT = re.compile(rf'(?>[^"\\$%\n]++|\\.|{_SPECIAL})*+')
+_HEREDOC_TEXT = re.compile(rf"(?>[^$%]++|{_SPECIAL})*+")
+_UNREAD_TEXT = re.compile(r'(?>[^"\\$\n]++|\\.|\$\{[^}\n]*+\}|\$)*+(?=")')
 _OPERATOR = re.compile(r"\|\||&&|[=!<>]=|[-+*/%<>]")
 _LEVELS = ("||", "&&", "== !=", "< <= > >=", "+ -", "* / %")
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
