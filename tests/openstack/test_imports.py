@@ -46,3 +46,14 @@ def test_a_later_change_is_not_taken_on_trust(start):
     project.write(f'import {{\nto = {address}\nid = "{id}"\n}}', "imports.tf")
     assert "cannot be checked" in project.apply().text
     assert project.write(text.format("two")).actions() == {address: "delete,create"}
+
+
+def test_an_apply_that_changes_nothing_ends_the_trust(start):
+    text = 'resource "openstack_identity_application_credential_v3" "it" {{\nname = var.prefix\n{}\n}}'
+    project, address = start(text.format("")), "openstack_identity_application_credential_v3.it"
+    project.apply()
+    id = project.attributes(address)["id"]
+    project.run("state", "rm", address)
+    project.run("import", address, id)
+    project.apply()
+    assert project.write(text.format('secret = "new"')).actions() == {address: "delete,create"}

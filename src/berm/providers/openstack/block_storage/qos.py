@@ -4,7 +4,7 @@ from berm.provider import checks
 from berm.provider.errors import unless_missing
 from berm.provider.fields import LOCAL, OPTIONAL, REPLACE, REQUIRED, Data, string, string_map
 from berm.provider.proofs import UniqueKey
-from berm.provider.rules import holds
+from berm.provider.rules import holds, loses
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.links import Link
@@ -26,7 +26,7 @@ class Qos(RestResource):
     noun = "QoS spec"
     kind = QOS_SPECS
     proof = UniqueKey()
-    review = (holds("QoS spec name", "name"),)
+    review = (holds("QoS spec name", "name"), loses('Every volume type that uses "{name}" loses its limits'))
     fields = {
         "region": REGION,
         "name": string(REQUIRED | REPLACE),
