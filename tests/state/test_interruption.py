@@ -48,7 +48,10 @@ def crashed(project, hold):
 
 
 def test_the_next_run_recovers_from_a_kill(crashed):
-    assert "Recovered an interrupted apply" in crashed.run("plan").text
+    text = " ".join(crashed.run("plan").text.split())
+    assert "Recovered an interrupted apply" in text
+    assert "with the outcome of 1 change. These were cut off: - terraform_data.held (create)" in text
+    assert "- terraform_data.first" not in text
     assert not journal(crashed).exists()
     assert crashed.actions() == {"terraform_data.held": "delete,create", "terraform_data.last": "create"}
 

@@ -55,6 +55,7 @@ class Replay(Struct):
     edits: Edits = {}
     lines: dict[Slot, int] = {}  # where each was last edited
     unfinished: dict[str, str] = {}  # the action, by object
+    ended: int = 0  # how many actions are over, well or badly
     saved: set[str] = set()
     snapshots: set[str] = set()
     shipped: int = 0
@@ -160,4 +161,5 @@ def _replay(entry: Entry, number: int, replay: Replay) -> None:
     edits.update({Slot(parse_instance_address(address), deposed): None for address, deposed in entry.remove})
     replay.edits.update(edits)
     replay.lines.update(dict.fromkeys(edits, number))
-    replay.unfinished.pop(entry.end, None)
+    if replay.unfinished.pop(entry.end, None):
+        replay.ended += 1

@@ -4,6 +4,8 @@ from berm.diagnostics import Diagnostic, error, warning
 from berm.state.journal import Replay
 from berm.state.model import Edits, State
 
+_MOST_NAMED = 20
+
 
 def lacking(state: State, replay: Replay, after: int) -> Edits:
     """The edits past that line which the state does not have. Data sources can be read again."""
@@ -14,9 +16,16 @@ def lacking(state: State, replay: Replay, after: int) -> Edits:
     }
 
 
-def recovered(edits: Edits) -> Diagnostic:
-    detail = f"The last run ended before it could save. Its journal is now in the state:\n{_listing(edits)}"
-    return warning("Recovered an interrupted apply", detail)
+def recovered(replay: Replay) -> Diagnostic:
+    """Names only what was cut off: the edits also cover every object that the run merely refreshed."""
+    detail = "The last run ended before it could save. Its journal is now in the state"
+    if replay.ended:
+        detail += f", with the outcome of {replay.ended} change{'s' * (replay.ended > 1)}"
+    lines = [f"  - {name} ({action.removeprefix('recoverable ')})" for name, action in replay.unfinished.items()]
+    if len(lines) > _MOST_NAMED:
+        lines[_MOST_NAMED:] = [f"  and {len(lines) - _MOST_NAMED} more"]
+    ending = "\n".join([". These were cut off:", *lines]) if lines else "."
+    return warning("Recovered an interrupted apply", detail + ending)
 
 
 def set_aside(name: str, kept: str, edits: Edits) -> Diagnostic:

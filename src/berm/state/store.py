@@ -141,7 +141,7 @@ class Store:
                 self._lineage = replay.header.lineage
                 self.state.edit(replay.edits)
                 self._save_changes()
-                notes.append(recovery.recovered(replay.edits))
+                notes.append(recovery.recovered(replay))
             elif lacking := recovery.lacking(self.state, replay, replay.shipped):
                 notes.append(recovery.set_aside(self.storage.name, self._keep(replay), lacking))
             notes += recovery.unfinished(replay)
