@@ -80,9 +80,8 @@ class _RulesOfGroup:
     @classmethod
     def of(cls, op: Op) -> Self:
         rules, group = op.api[SECURITY_GROUP_RULES], op["security_group_id"]
-        if (cls, group) not in rules.service.collections:
-            rules.service.collections[cls, group] = cls(rules, group)
-        shared: Self = rules.service.collections[cls, group]
+        kept, key = rules.service.collections, (SECURITY_GROUP_RULES, group)
+        shared: Self = kept.get(key) or kept.setdefault(key, cls(rules, group))
         return shared
 
     async def _by_essence(self, _: list[tuple[object, ...]]) -> dict[tuple[object, ...], list[Data]]:
