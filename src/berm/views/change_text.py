@@ -1,7 +1,7 @@
 """One resource's entry in a plan: what happens to it and why, and then its body."""
 
 from berm.addresses import ResourceName, format_key, format_module
-from berm.engine.plan import Change
+from berm.engine.plan import Change, Plan
 from berm.views.diff.nodes import Node
 from berm.views.diff.writer import Writer, action_symbols
 from berm.views.style import Style, one_line
@@ -26,7 +26,8 @@ def block_header(resource: ResourceName) -> str:
 
 
 class ChangeWriter:
-    def __init__(self, style: Style, *, show_sensitive: bool) -> None:
+    def __init__(self, plan: Plan, style: Style, *, show_sensitive: bool) -> None:
+        self._vanished = {change.slot for change in plan.drift if change.action == "delete"}
         self._style = style
         self._symbols = action_symbols(style)
         self._writer = Writer(style, show_sensitive=show_sensitive)
@@ -72,6 +73,8 @@ class ChangeWriter:
         notes = []
         if change.reason in _REASONS and change.action in ("read", "delete"):
             notes.append(f"({_reason(change)})")
+        if change.action == "create" and change.slot in self._vanished:
+            notes.append("(because it was deleted outside of berm)")
         if change.tentative:
             notes.append("(it is kept if the values that force replacement turn out unchanged)")
         if change.slot.deposed and change.action in ("delete", "forget"):

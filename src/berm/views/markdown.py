@@ -50,7 +50,7 @@ class _Comment:
 
 def plan_markdown(plan: Plan) -> str:
     """Harm comes first, since a comment is read from the top and cut at the bottom."""
-    comment, digest, writer = _Comment(), Digest(), ChangeWriter(_COLOURED, show_sensitive=False)
+    comment, digest, writer = _Comment(), Digest(), ChangeWriter(plan, _COLOURED, show_sensitive=False)
     entries = {}
     for change, body in planned_bodies(plan):
         digest.add(change, body)

@@ -40,7 +40,7 @@ def format_plan(plan: Plan, style: Style, *, show_sensitive: bool = False) -> st
 
 
 def _sections(plan: Plan, style: Style, show_sensitive: bool) -> Iterator[str]:
-    writer = ChangeWriter(style, show_sensitive=show_sensitive)
+    writer = ChangeWriter(plan, style, show_sensitive=show_sensitive)
     digest = Digest()
     changes = [change for change in plan.changes if not change.is_empty]
     outputs = output_changes(plan.outputs, style, show_sensitive)

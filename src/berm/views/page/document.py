@@ -55,7 +55,7 @@ def _remarks(group: Group) -> list[Markup]:
 class _Page:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._writer = ChangeWriter(_STYLE, show_sensitive=False)
+        self._writer = ChangeWriter(plan, _STYLE, show_sensitive=False)
         self._diffs: dict[Slot, Markup] = {}
         digest = Digest()
         for change, body in planned_bodies(plan):
