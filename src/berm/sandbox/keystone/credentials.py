@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import uuid
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ..api import Call, Reply, Routes, shown
 from ..errors import ApiError, Unauthorized
@@ -16,6 +16,10 @@ from .tokens import Signer, has_expired, roles_of
 routes = Routes("/v3/users/{user}/application_credentials")
 rule_routes = Routes("/v3/users/{user}/access_rules")
 
+_BAD_REQUEST = (
+    "The server could not comply with the request since it is either malformed or otherwise incorrect. "
+    "The client is assumed to be in error."
+)
 _ROLE = record({"id": NAME, "name": NAME})
 _RULE = record(dict.fromkeys(("method", "path", "service"), NAME), "method", "path", "service")
 _PROPERTIES = {
@@ -64,10 +68,10 @@ def _delegated(call: Call, wanted: list[Json]) -> list[str]:
     for role in wanted:
         reference = str(role.get("id") or role.get("name"))
         if not (name := next((name for name, id in ROLES.items() if reference.lower() in (name, id)), "")):
-            raise ApiError(404, f"Could not find role: {reference}.")
+            raise ApiError(404, f"Role {reference} is not defined")
         if name not in held:
-            grant = f"role: {ROLES[name]}, user or group: {user}, project, domain, or system: {project}"
-            raise ApiError(400, f"Invalid application credential: Could not find role assignment with {grant}.")
+            reason = "Cannot create an application credential with unassigned role"
+            raise ApiError(400, f"Invalid application credential: {reason}")
         names.append(name)
     return names
 
@@ -76,12 +80,11 @@ def _expiry(call: Call, text: str | None) -> str | None:
     if not text:
         return None
     try:
-        given = datetime.fromisoformat(text)
-        moment = given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise ApiError(400, "Timestamp not in expected format.") from None
+        moment = datetime.fromisoformat(text.removesuffix("Z") + "Z")  # as in Keystone, no other zone will do
+    except ValueError:
+        raise ApiError(400, f"Timestamp not in expected format. {_BAD_REQUEST}") from None
     if moment.timestamp() <= call.now:
-        raise ApiError(400, "The 'expires_at' must not be before now.")
+        raise ApiError(400, f"The 'expires_at' must not be before now. {_BAD_REQUEST}")
     return moment.replace(tzinfo=None).isoformat(timespec="microseconds")
 
 

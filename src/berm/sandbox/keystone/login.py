@@ -11,7 +11,7 @@ from ..store import Json, Table
 from ..tables import APPLICATION_CREDENTIALS, PROJECTS, REVOKED_TOKENS, USERS
 from . import credentials
 from .directory import DOMAIN, INVALID_JSON, require, role_views
-from .tokens import Signer, Token, holder, roles_of
+from .tokens import Signer, Token, holder, roles_in, roles_of
 
 routes = Routes()
 
@@ -186,7 +186,7 @@ def _describe(call: Call, token: Token) -> Json:
     if token.project_id:
         body["project"] = {"domain": DOMAIN, **pick(call.store.load(PROJECTS, token.project_id), ("id", "name"))}
         body["is_domain"] = False
-        body["roles"] = [pick(role, ("id", "name")) for role in role_views(roles_of(call, user, token.project_id))]
+        body["roles"] = [pick(role, ("id", "name")) for role in role_views(roles_in(call, user, token))]
         if "nocatalog" not in call.request.query:
             body["catalog"] = _catalog(call, token.project_id)
     if credential := call.store.get(APPLICATION_CREDENTIALS, token.credential_id):

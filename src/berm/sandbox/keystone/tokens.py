@@ -50,6 +50,12 @@ def roles_of(context: Context, user: Json, project_id: str) -> list[str]:
     return user["_roles"].get(project_id, []) if project and project["enabled"] else []
 
 
+def roles_in(context: Context, user: Json, token: Token) -> list[str]:
+    """An application credential may have fewer than its user."""
+    held = roles_of(context, user, token.project_id)
+    return held and ((context.store.get(APPLICATION_CREDENTIALS, token.credential_id) or {}).get("_roles") or held)
+
+
 def has_expired(context: Context, credential: Json) -> bool:
     end = credential["expires_at"]
     return bool(end) and datetime.fromisoformat(f"{end}+00:00").timestamp() <= context.now
@@ -62,12 +68,11 @@ def holder(context: Context, token: Token) -> Caller | None:
         return None
     if any(context.store.get(REVOKED_TOKENS, audit_id) for audit_id in token.audit_ids):
         return None
-    roles = roles_of(context, user, token.project_id)
     if token.credential_id:
         credential = context.store.get(APPLICATION_CREDENTIALS, token.credential_id)
         if not credential or has_expired(context, credential):
             return None
-        roles = roles and (credential.get("_roles") or roles)
+    roles = roles_in(context, user, token)
     return Caller(token.user_id, token.project_id, "admin" in roles) if roles or not token.project_id else None
 
 
