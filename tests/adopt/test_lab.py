@@ -44,6 +44,7 @@ def tenant(lab, tmp_path):
             admin.remove(f"network/security-groups/{group['id']}")
 
 
+@pytest.mark.timeout(1800)  # some 30 commands, each of which waits for the lab
 def test_adopt_init_and_plan_show_imports_and_no_changes(openstack_command, tenant, project):
     outside = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
     script = (Path(__file__).parent / "project.txt").read_text().replace("{zone}", f"{tenant['OS_USERNAME']}.example.")
