@@ -61,6 +61,7 @@ def test_bigger_root_disk(request, proxy, cloud):
     assert len(proxy.seen("POST", "/auth/tokens")) == 1
     assert [url for url, count in Counter(each.url for each in proxy.requests).items() if count > 1] == []
     assert sum(id in each.url for each in proxy.requests if "/compute" in each.url or "/servers" in each.url) == 1
+    assert sum("/floatingips" in each.url for each in proxy.requests) == 1
 
     project.apply("-var=root_gb=15")
     assert [list(each.json()) for each in writes(proxy)] == [["os-extend"]]

@@ -12,6 +12,8 @@ from berm.providers.openstack.network.floating_ips import floating_ip_at
 from berm.providers.openstack.preflight.networks import POOL_RULES, SERVER_ASSOCIATION_RULES
 from berm.providers.openstack.rest import REGION, current, looks_like_id
 
+_FLOATING_IP = "floating_ip_id"  # the note on an association
+
 
 async def _server_behind(op: Op, floating_ip: Data) -> str:
     if not floating_ip.get("port_id"):
@@ -83,6 +85,7 @@ class ServerAssociation(Recoverable[Cloud]):
         return await op.api[FLOATING_IPS].update(id, last)
 
     def take(self, op: Op, body: Data) -> None:
+        op.notes[_FLOATING_IP] = body["id"]
         op["fixed_ip"] = op["fixed_ip"] or ""
         op["id"] = f"{op['floating_ip']}/{op['instance_id']}/{op['fixed_ip']}"
 
@@ -101,16 +104,20 @@ class ServerAssociation(Recoverable[Cloud]):
             )
 
     async def read(self, op: Op) -> bool:
-        return await _associated(op) is not None
+        # By ID, the read is shared with that of the floating IP's own resource.
+        known = await op.api[FLOATING_IPS].get(op.notes[_FLOATING_IP]) if _FLOATING_IP in op.notes else None
+        if found := await _associated(op, known):
+            op.notes[_FLOATING_IP] = found["id"]
+        return found is not None
 
     async def delete(self, op: Op) -> None:
         if floating_ip := await _associated(op):
             await unless_missing(op.api[FLOATING_IPS].update(floating_ip["id"], {"port_id": None}))
 
 
-async def _associated(op: Op) -> Data | None:
+async def _associated(op: Op, known: Data | None = None) -> Data | None:
     """The floating IP, unless it has moved elsewhere. Neutron knows that at once, and Nova only later."""
-    for found in await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"]):
+    for found in [known] if known else await op.api[FLOATING_IPS].having("floating_ip_address", op["floating_ip"]):
         same_address = not op["fixed_ip"] or op["fixed_ip"] == found.get("fixed_ip_address")
         if same_address and await _server_behind(op, found) == op["instance_id"]:
             return found
