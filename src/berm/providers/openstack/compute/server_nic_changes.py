@@ -171,8 +171,8 @@ async def release_ports(op: Op) -> None:
     """Frees the ports that were made separately, since some clouds delete every port along with its server."""
     nics = op["network"] or []
     given = {nic["port"] for nic in nics} | {op.notes.get(ADDING_NIC, {}).get("request", {}).get("port")}
-    for errand in op.notes.get(ERRANDS, [])[-1:]:  # without a refresh, those of earlier plans are still there
-        given -= set(errand[DOOMED_PORTS])
+    if op.notes.get(ERRANDS) and not op.option("vendor_options", "detach_ports_before_destroy"):
+        given -= set(op.notes[ERRANDS][-1][DOOMED_PORTS])  # without a refresh, those of earlier plans are there too
     if not any(given):
         return
     for port in await op.api[PORTS].having("device_id", op["id"]):
