@@ -5,6 +5,7 @@ Each block has one join per module instance, so a group waits for a group throug
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Set
+from itertools import chain
 from typing import Literal
 
 from berm.addresses import ModuleInstance, module_path
@@ -20,13 +21,16 @@ from berm.provider.review import Tie
 from berm.state.model import Slot
 
 # Stored dependencies can contradict today's configuration. Then the weakest edge in the loop gives way.
-_TIE_MEMBER, _TIE, _WRITE_AGAINST_DELETE, _ACROSS_PROVIDERS, _DELETE_AGAINST_DELETE = range(5)
+# A tie takes two strengths: that of one object in its join, and above it that of the wait for the join.
+_RELEASE, _TIE, _WRITE_AGAINST_DELETE, _ACROSS_PROVIDERS, _DELETE_AGAINST_DELETE = range(0, 10, 2)
 
 # What a group does, to which block, in which module instance or (None) in all of them.
 _GroupKey = tuple[str, str, ModuleInstance | None]
 _WRITES, _EARLY_DELETES, _LATE_DELETES = "writes", "early deletes", "late deletes"
 # An early delete that waits for a decision. Since that needs the dependencies' new values, it cannot precede them.
 _DOUBTFUL_DELETES = "doubtful deletes"
+# An update that relies on an object that is removed. It comes before that delete, whatever the stored dependencies say.
+_RELEASING_WRITES = "releasing writes"
 
 _Ties = Iterable[tuple[Operation, Tie]]
 
@@ -52,6 +56,18 @@ def _ties(operations: Iterable[Operation], role: Literal["provides", "needs"], h
         # A replacement that is made first can neither wait for its own delete nor free anything in time.
         if not (handover and role == "provides" and change.action == "create-delete"):
             yield from ((operation, tie) for tie in getattr(change, role) if tie.handover == handover)
+
+
+def _may_update(change: Change | None) -> bool:
+    return change is not None and (change.action == "update" or change.tentative)
+
+
+def _given_up(writes: Iterable[Operation]) -> _Ties:
+    """What objects that stay no longer hold once they are updated."""
+    for operation in writes:
+        if (change := operation.change) and change.action == "update":
+            kept = set(change.needs)
+            yield from ((operation, tie) for tie in change.provides if tie.handover and tie not in kept)
 
 
 class _Group:
@@ -81,6 +97,8 @@ class OperationGraph:
         )
         self._groups: dict[_GroupKey, _Group] = {}
         self._weak: dict[tuple[Operation, Operation], int] = {}
+        removals = (change for change in plan.changes if change.action == "delete")
+        self._removed = {tie for change in removals for tie in change.provides if tie.key and not tie.handover}
         self._add_evaluations(selection)
         for change in plan.changes:
             self._add_write(change)
@@ -93,7 +111,11 @@ class OperationGraph:
         writes, deletes = self._writes.values(), self._deletes.values()
         self._tie(_ties(writes, "provides"), _ties(writes, "needs"))
         self._tie(_ties(deletes, "needs"), _ties(deletes, "provides"))
-        self._tie(_ties(deletes, "provides", handover=True), _ties(writes, "needs", handover=True))
+        freed = chain(_ties(deletes, "provides", handover=True), _given_up(writes))
+        self._tie(freed, _ties(writes, "needs", handover=True))
+        updates = (each for each in writes if _may_update(each.change))
+        gone = (each for each in deletes if each.change and each.change.action == "delete")
+        self._tie(_ties(updates, "needs"), _ties(gone, "provides"), _RELEASE)
         self._break_cycles()
         if decisions := {self._add_decision(change) for change in plan.changes if change.tentative}:
             self._break_cycles(decisions)
@@ -187,8 +209,13 @@ class OperationGraph:
         self._members[role, node.address, None].append(operation)
         if role == _EARLY_DELETES and operation.change and operation.change.tentative:
             role = _DOUBTFUL_DELETES
+        elif role == _WRITES and self._releases(operation.change):
+            role = _RELEASING_WRITES
         if dependencies:
             self._peers[role, node, operation.module, dependencies].append(operation)
+
+    def _releases(self, change: Change | None) -> bool:
+        return change is not None and _may_update(change) and not self._removed.isdisjoint(change.needs)
 
     def _follow_stored_dependencies(self) -> None:
         if all(role == _WRITES for role, _, _ in self._members):
@@ -206,6 +233,7 @@ class OperationGraph:
                 )
                 if role == _WRITES:
                     self._order(early, dependent, _WRITE_AGAINST_DELETE)
+                if role in (_WRITES, _RELEASING_WRITES):
                     self._order(dependent, late, _WRITE_AGAINST_DELETE)
                     continue
                 strength = _DELETE_AGAINST_DELETE if other.binding.node is node.binding.node else _ACROSS_PROVIDERS
@@ -216,17 +244,17 @@ class OperationGraph:
                 elif role == _EARLY_DELETES:
                     self._order(dependent, writes, _WRITE_AGAINST_DELETE)
 
-    def _tie(self, earlier: _Ties, later: _Ties) -> None:
+    def _tie(self, earlier: _Ties, later: _Ties, strength: int = _TIE) -> None:
         """Each kind has a join for each key, the unknown one included, and one for all of its keys."""
         joins: dict[tuple[str, bool, str | None], Operation] = {}
         for operation, tie in earlier:
             for name in (tie.kind, True, tie.key), (tie.kind, False, None):
                 join = joins.get(name) or joins.setdefault(name, self._add("join"))
-                self._link(join, operation, _TIE_MEMBER)
+                self._link(join, operation, strength)
         for operation, tie in later:
             for name in (tie.kind, tie.key is not None, tie.key), (tie.kind, True, None):
                 if name in joins:
-                    self._link(operation, joins[name], _TIE)
+                    self._link(operation, joins[name], strength + 1)
 
     def _follow_cascades(self) -> None:
         """A part that the cloud deletes along with its whole is deleted after that, when there is nothing left to send.

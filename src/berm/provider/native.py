@@ -25,6 +25,7 @@ from berm.provider.recovery import Recoverable, has_work_left
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
 from berm.provider.retirement import Spellings, check_retired
 from berm.provider.review import Subject
+from berm.provider.rules import let_go_first
 from berm.provider.survey import Item, Survey, UntoldError
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, to_plain
@@ -207,6 +208,7 @@ class NativeProvider(Generic[Api]):
     async def review(self, own: Sequence[Subject], others: Sequence[Subject], *, checks: bool) -> None:
         survey = Survey(own, others, self._reach, checks)
         survey.trace_unknowns()
+        let_go_first([item for item in survey.items if item.own])
         rules = [
             (item, rule)
             for item in survey.items

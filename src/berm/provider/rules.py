@@ -1,7 +1,7 @@
 """The rules that a type lists in its `review`. Any function of an `Item`, async or not, is a rule too."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,8 +40,29 @@ def needs(kind: str, pattern: str) -> Rule:
     return lambda item: item.subject.needs.extend(Tie(kind, key) for key in item.keys(pattern))
 
 
+def let_go_first(items: Sequence[Item[Any]]) -> None:
+    """For all types: an update that drops an object's ID comes before that object's delete."""
+    updated = [item for item in items if item.writes and not item.creates]
+    removed = [item for item in items if updated and item.subject.action == "delete" and item.before.get("id")]
+    ids = {item.before["id"] for item in removed}
+    for item in removed:
+        item.subject.provides.append(Tie("ID", item.before["id"]))
+    for item in updated if ids else ():
+        for name, value in item.after.items():
+            dropped = ids.intersection(_texts(item.before[name])).difference(_texts(value))
+            item.subject.needs += [Tie("ID", id) for id in sorted(dropped)]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, dict)):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts(member)
+
+
 def holds(kind: str, *patterns: str) -> Rule:
-    """No two objects can have the same value at once, so one that is deleted goes before one that takes it over."""
+    """No two objects can have the same value at once, so one that gives it up goes before one that takes it."""
 
     def rule(item: Item[Any]) -> None:
         for values, ties in (item.before, item.subject.provides), (item.wanted, item.subject.needs):

@@ -7,6 +7,7 @@ from berm.provider.comparison import is_known
 from berm.provider.fields import Data
 from berm.provider.notes import notes_of
 from berm.provider.rules import check, examining
+from berm.provider.survey import values_at
 from berm.providers.openstack.compute.server_boot import versions_to_create
 from berm.providers.openstack.compute.server_changes import CHANGE_TAGS
 from berm.providers.openstack.compute.server_disk_edits import DiskEdits
@@ -21,12 +22,12 @@ from berm.providers.openstack.compute.server_disks import (
 )
 from berm.providers.openstack.compute.server_nic_changes import DOOMED_PORTS, ambiguity, paired
 from berm.providers.openstack.compute.server_nic_plans import is_decided, wanted_nics
-from berm.providers.openstack.compute.server_nics import ADDRESSES
+from berm.providers.openstack.compute.server_nics import ADDRESSES, MAC
 from berm.providers.openstack.compute.server_sources import NO_IMAGE
 from berm.providers.openstack.kinds import IMAGES, SERVERS
 from berm.providers.openstack.preflight.catalogs import IMAGE, NETWORK, SUBNET, Planned
 from berm.providers.openstack.rest import exact_image_name
-from berm.values import to_plain
+from berm.values import Path, to_plain
 
 _METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
 _LONGEST_VALUE = 255
@@ -80,10 +81,20 @@ async def _rebuild(item: Planned) -> None:
         item.lose(f'The server "{item.show("name")}" {why}.', wipes=True)
 
 
+def _despite_renaming(item: Planned, block: Data) -> Data:
+    """A block that names a network by the name that this plan gives it gets that network's ID."""
+    if isinstance(name := block["name"], str) and not (block["uuid"] or block["port"]):
+        named = [each for each in NETWORK.managed(item, "name", name) if each.after.get("name") == name]
+        if len(named) == 1 and named[0].subject.action == "update":
+            return block | {"uuid": named[0].before["id"]}
+    return block
+
+
 async def _nic_changes(item: Planned) -> None:
     if not _updates(item, "network") or not isinstance(item.after["network"], list):
         return
-    config = item.wanted | {"network": item.wanted["network"] or []}
+    blocks = item.wanted["network"] or []
+    config = item.wanted | {"network": [_despite_renaming(item, block) for block in blocks]}
     with examining(item):
         pairing = await paired(await item.api(), item.before["network"] or [], wanted_nics(item.before, config) or [])
         if item.survey.checks and (problem := ambiguity(pairing)):
@@ -101,6 +112,13 @@ async def _nic_changes(item: Planned) -> None:
             for address in filter(None, map(nic.get, ADDRESSES)):
                 shown = "of a NIC" if "network" in item.subject.sensitive else address
                 item.lose(f"The address {shown} is released, because network[{index}] {fate}.")
+            for address in _floating_addresses(await _server(item), nic["mac"]):
+                item.lose(f"The floating IP {address} no longer leads to the server, because network[{index}] {fate}.")
+
+
+def _floating_addresses(server: Data, mac: str) -> list[str]:
+    shown = (each for network in (server.get("addresses") or {}).values() for each in network)
+    return [each["addr"] for each in shown if each.get("OS-EXT-IPS:type") == "floating" and each.get(MAC) == mac]
 
 
 async def _disk_changes(item: Planned) -> None:
@@ -162,6 +180,26 @@ def _keeps_its_volumes(item: Planned) -> None:
             item.fail("The new server's volume would be deleted", detail, ("block_device", index, "uuid"))
 
 
+async def _shares_nothing_with_its_successor(item: Planned) -> None:
+    if item.subject.action != "create-delete" or not item.creates:
+        return
+
+    def in_both(pattern: str) -> list[tuple[Path, str]]:
+        old = [value for _, value in values_at(item.before, pattern)]
+        return [(path, value) for path, value in values_at(item.wanted, pattern) if value in old]
+
+    def refuse(what: str, path: Path) -> None:
+        detail = f"With create_before_destroy, the old server still has this {what} when the new one is made."
+        item.fail(f"The {what} is taken", detail, path)
+
+    for path, _ in in_both("network.port"):
+        refuse("port", path)
+    for path, id in in_both("block_device.uuid"):
+        volumes = await attached_volumes(await item.api(), await _server(item))
+        if any(each["id"] == id and each.get("multiattach") is False for each in volumes):
+            refuse("volume", path)
+
+
 def _metadata_is_acceptable(item: Planned) -> None:
     metadata = item.after["metadata"]
     for key, value in metadata.items() if isinstance(metadata, dict) else ():
@@ -186,4 +224,5 @@ CHANGE_RULES = (
     _rebuild,
     _nic_changes,
     *map(check, (_disk_changes, _cloud_is_recent_enough, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
+    check(_shares_nothing_with_its_successor),
 )

@@ -15,7 +15,7 @@ from berm.provider.fields import (
     string,
     string_list,
 )
-from berm.provider.notes import UNFINISHED
+from berm.provider.notes import ERRANDS, UNFINISHED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
 from berm.provider.resource import only_one
@@ -46,6 +46,10 @@ async def floating_ip_at(op: Op) -> Data:
 
 
 async def _associate(op: Op, id: str, changes: Data) -> Data:
+    for errand in op.notes.pop(ERRANDS, ()):
+        leaving = await op.api[FLOATING_IPS].fetch(errand["floating_ip"]) or {}
+        if leaving.get("port_id") == errand["port"] == op["port_id"]:
+            await op.api[FLOATING_IPS].update(leaving["id"], {"port_id": None})
     if "fixed_ip_address" in changes or "port_id" in changes:
         changes = (
             changes | {"port_id": op["port_id"]} | ({"fixed_ip_address": op["fixed_ip"]} if op["fixed_ip"] else {})

@@ -12,7 +12,7 @@ from berm.diagnostics import failure
 from berm.provider.batching import Batcher
 from berm.provider.fields import Data
 from berm.provider.rules import check, examining
-from berm.provider.survey import Rule, UntoldError
+from berm.provider.survey import Rule, UntoldError, values_at
 from berm.providers.openstack.blockers import describe_port
 from berm.providers.openstack.cloud import Cloud
 from berm.providers.openstack.kinds import NETWORKS, PORTS, SUBNETS
@@ -121,9 +121,23 @@ async def _require_free(item: Planned, address: str, network: str) -> None:
     if item in owners and item.creates and item.subject.action == "create-delete":
         detail = f"With create_before_destroy, the old object still has {address} when the new one is made."
         raise failure("The address is taken", detail)
+    for owner in owners:
+        if owner is not item and owner.subject.action == "update" and _waits_for(owner, item):
+            detail = f"{owner.subject.address} gives up {address} only after this change. Free it in an earlier apply."
+            raise failure("The address is taken", detail)
     if all(each.subject.action == "no-op" for each in owners):
         holder = owners[0].subject.address if owners else describe_port(port)
         raise failure("The address is taken", f"{address} belongs to {holder}.")
+
+
+def _waits_for(holder: Planned, item: Planned) -> bool:
+    """Whether it is to get this very port, or an address that this port still has."""
+    if item.subject.type not in PORT.made_by:
+        return False
+    if item.creates:
+        return item.survey.key(item.after["id"]) in holder.keys("network.port") - {None}
+    wanted = {address for _, address in values_at(holder.wanted, "fixed_ip.ip_address") if isinstance(address, str)}
+    return not wanted.isdisjoint(item.before["all_fixed_ips"] or ())
 
 
 async def _holders(cloud: Cloud, network: str, addresses: list[str]) -> dict[str, Data]:

@@ -17,6 +17,7 @@ from berm.providers.openstack.preflight.catalogs import (
     Catalog,
     Planned,
 )
+from berm.providers.openstack.preflight.in_use import subnet_is_let_go
 from berm.providers.openstack.preflight.limits import FLOATING_IP_QUOTA, PORT_QUOTA, NetworkQuota
 from berm.values import Path
 
@@ -45,9 +46,29 @@ def _routes_subnet(item: Planned) -> None:
     item.subject.provides += [Tie("routing", network) for network in networks]
 
 
+def _holds_range(item: Planned) -> None:
+    """A router has one interface to a range of addresses, whichever subnet that is."""
+    for values, ties in (item.before, item.subject.provides), (item.wanted, item.subject.needs):
+        if values and values["subnet_id"] and (subnet := item.survey.key(values["subnet_id"])):
+            managed = SUBNET.managed(item, "id", subnet)
+            cidr = (managed[0].before if values is item.before else managed[0].after).get("cidr") if managed else None
+            key = f"{item.survey.key(values['router_id'])} {cidr if isinstance(cidr, str) else subnet}"
+            ties.append(Tie("routed range", key, handover=True))
+
+
 def needs_routing(port: str) -> Rule:
     """`port` is the argument that names the port to be reached from outside."""
     return lambda item: item.subject.needs.extend(Tie("routing", each) for each in _networks_of(item, PORT, port))
+
+
+def _displaces(item: Planned) -> None:
+    """Where floating IPs trade ports, the first to move has to take the other off its new one."""
+    for _, port in item.given("port_id") if item.subject.action == "update" else ():
+        for type in "openstack_networking_floatingip_v2", "openstack_networking_floatingip_associate_v2":
+            for other in item.survey.having(type, "port_id", port):
+                moves = other.own and other.subject.action == "update" and other.changes("port_id")
+                if moves and other.before["port_id"] == port:
+                    item.entrust({"floating_ip": other.before["id"], "port": port})
 
 
 def _needs_pool(item: Planned) -> None:
@@ -113,6 +134,7 @@ NETWORK_RULES = (
 SUBNET_RULES = (
     NETWORK.id_in("network_id"),
     provides("subnet", "network_id"),
+    subnet_is_let_go,
     uses(NetworkQuota("subnets", "subnet")),
     frees(PORT_QUOTA),
 )
@@ -138,6 +160,7 @@ ROUTER_INTERFACE_RULES = (
     PORT.id_in("port_id"),
     provides("route", "router_id"),
     _routes_subnet,
+    _holds_range,
     frees(PORT_QUOTA),
 )
 POOL_RULES = (
@@ -146,9 +169,10 @@ POOL_RULES = (
     uses(FLOATING_IP_QUOTA),
     loses("The address {address} is released"),
 )
-FLOATING_IP_RULES = (*POOL_RULES, PORT.id_in("port_id"), needs_routing("port_id"), holds("address", "address"))
+_LEADS_TO_PORT = (PORT.id_in("port_id"), needs_routing("port_id"), holds("floating IP's port", "port_id"), _displaces)
+FLOATING_IP_RULES = (*POOL_RULES, *_LEADS_TO_PORT, holds("address", "address"))
 _ASSOCIATES = (names("floating_ip", _floating_ip_exists), holds("association", "floating_ip"))
-ASSOCIATION_RULES = (*_ASSOCIATES, PORT.id_in("port_id"), needs_routing("port_id"))
+ASSOCIATION_RULES = (*_ASSOCIATES, *_LEADS_TO_PORT)
 SERVER_ASSOCIATION_RULES = (
     *_ASSOCIATES,
     SERVER.id_in("instance_id"),

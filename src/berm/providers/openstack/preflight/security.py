@@ -13,6 +13,7 @@ from berm.provider.rules import check
 from berm.providers.openstack.cloud import Cloud
 from berm.providers.openstack.kinds import SECURITY_GROUPS
 from berm.providers.openstack.preflight.catalogs import SECURITY_GROUP, Planned
+from berm.providers.openstack.preflight.in_use import group_is_let_go
 from berm.providers.openstack.preflight.limits import RULE_QUOTA, SECURITY_GROUP_QUOTA
 from berm.providers.openstack.rest import address_form
 
@@ -134,6 +135,7 @@ async def _group_usage(item: Planned, values: Data) -> Amounts:
 
 GROUP_RULES = (
     SECURITY_GROUP.made,
+    group_is_let_go,
     uses(SECURITY_GROUP_QUOTA),
     Usage(_group_usage),
     frees(RULE_QUOTA),

@@ -167,6 +167,9 @@ def _ties(item: Planned) -> None:
         networks.add(None)
         item.subject.needs.append(NETWORK_GONE)
     item.subject.needs += [Tie("subnet", network) for network in networks]
+    if item.writes and not item.creates and item.after["network"] != item.before["network"]:
+        # A floating IP that leads to a leaving NIC holds the router's interface.
+        item.subject.needs += [Tie("routing", network) for _, network in values_at(item.before, "network.uuid")]
     if item.keys("floating_ip") or item.keys("network.floating_ip"):
         item.subject.needs.append(ANY_ROUTING)
 
