@@ -82,7 +82,10 @@ def _loss(item: Planned) -> None:
 
 def _resize_problem(old: int, new: int, *, barred: bool) -> Diagnostic | None:
     if new < old:
-        detail = f"It has {old} GB, and Cinder can only grow it. To start over with a smaller, empty one, use -replace."
+        detail = (
+            f'It has {old} GB, and Cinder can only grow it. To keep it and its data, set "size" to {old}. '
+            "To start over with a smaller, empty one, use -replace."
+        )
         return error("A volume cannot shrink", detail, path=("size",))
     detail = 'The volume is attached to a server. Set "enable_online_resize" to true, or detach it first.'
     return error("Cannot extend the volume", detail, path=("size",)) if barred else None

@@ -86,7 +86,10 @@ class DiskEdits:
                 and "volume_size" in edited
                 and size < min(size_of(volume), pairing.old[before]["volume_size"] or inf)
             ):
-                detail = f"Cinder can only grow the volume {spell_volume(volume)}. {_OR_REPLACE}"
+                detail = (
+                    f"Cinder can only grow the volume {spell_volume(volume)}. "
+                    f'To keep it and its data, set "volume_size" to {size_of(volume)}. {_OR_REPLACE}'
+                )
                 yield error("A volume cannot shrink", detail, path=("block_device", index, "volume_size"))
 
     def _not_found(self, old_index: int, path: Path) -> Diagnostic:
