@@ -252,6 +252,19 @@ def test_what_nova_would_refuse_fails_at_plan(bench, arguments, refusal):
     assert refusal in bench.project.run("plan", code=1).text
 
 
+@pytest.mark.parametrize("flavor", ["${var.bigger_flavor}", "${var.flavor}"], ids=["wanted", "unwanted"])
+def test_a_resize_that_was_left_open_is_confirmed(bench, member, flavor):
+    """A crash leaves it so, and so does `openstack server resize`. Nova takes no metadata or resize meanwhile."""
+    bench.project.write('data "openstack_compute_flavor_v2" "big" { name = var.bigger_flavor }', "flavor.tf")
+    bench.apply(block_device=[root(1)])
+    server, big = f"compute/servers/{bench.id}", bench.project.attributes("data.openstack_compute_flavor_v2.big")
+    member.call("POST", f"{server}/action", {"resize": {"flavorRef": big["id"]}})
+    eventually(lambda: member.get(server)["status"] == "VERIFY_RESIZE")
+    text = bench.update(block_device=[root(1)], flavor_name=flavor, metadata={"a": "b"}).text
+    assert '"verify_resize" -> "active"' in text
+    assert member.get(server)["status"] == "ACTIVE"
+
+
 def test_a_volume_of_its_own(bench):
     def write(size, **arguments):
         volume = {"openstack_blockstorage_volume_v3": {"it": {"name": "data", "size": size, **arguments}}}
@@ -262,7 +275,7 @@ def test_a_volume_of_its_own(bench):
     bench.apply(block_device=[root(1), blank(None) | given])
     assert "volume would be deleted" in bench.project.run("plan", f"-replace={SERVER}", code=1).text
     write(1)
-    assert "A volume cannot shrink" in bench.project.run("plan", code=1).text
+    assert 'To keep it and its data, set "size" to 2.' in " ".join(bench.project.run("plan", code=1).text.split())
     assert "A volume cannot shrink" in bench.project.apply("-preflight=false", code=1).text
     text = bench.project.run("plan", "-replace=openstack_blockstorage_volume_v3.it").text
     assert 'The volume "data" (2 GB) is deleted, because the resource is replaced (-replace names it).' in text

@@ -20,6 +20,8 @@ _STABLE = ("ACTIVE", "VERIFY_RESIZE", "RESCUE", *_WAKING)
 # Nova lets no other kind of server be resized or rebuilt.
 CHANGEABLE = ("ACTIVE", "SHUTOFF")
 POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
+# As a power_state: a resize that a crash or a person left open. Nova refuses most changes until it is confirmed.
+MID_RESIZE = ("resize", "verify_resize")
 # How long to wait for a port or a volume that a server is giving up.
 HANDOVER_SECONDS = 60
 
@@ -77,18 +79,23 @@ async def set_power(op: Op, server: Data, wanted: str) -> Data:
     return server if wanted == "ACTIVE" else await _step(op, _RESTING[wanted], wanted)
 
 
+async def finish_resize(op: Op) -> Data:
+    server = await at_rest(op)
+    if server["status"] != "VERIFY_RESIZE":
+        return server
+    if not op.option("vendor_options", "ignore_resize_confirmation"):
+        try:
+            await act(op, "confirmResize")
+        except Refusal:
+            # Some clouds confirm by themselves, and may have been first.
+            if (await at_rest(op))["status"] == "VERIFY_RESIZE":
+                raise
+    return await at_rest(op, *CHANGEABLE)
+
+
 async def resize(op: Op, flavor: str) -> Data:
     await act(op, "resize", {"flavorRef": flavor})
-    server = await at_rest(op)
-    if server["status"] == "VERIFY_RESIZE":
-        if not op.option("vendor_options", "ignore_resize_confirmation"):
-            try:
-                await act(op, "confirmResize")
-            except Refusal:
-                # Some clouds confirm by themselves, and may have been first.
-                if (await at_rest(op))["status"] == "VERIFY_RESIZE":
-                    raise
-        server = await at_rest(op, *CHANGEABLE)
+    server = await finish_resize(op)
     if str(server["flavor"].get("id")) != flavor:
         raise _undone(op, "a resize", server)
     return server

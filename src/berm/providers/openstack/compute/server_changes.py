@@ -23,6 +23,8 @@ _MACHINE = ("power_state", "admin_pass", "flavor_id", "flavor_name", "image_id",
 async def change_server(op: Op) -> None:
     """Whatever berm would refuse, it refuses before the first step."""
     disks, nics = await _disk_edits(op), await _nic_pairing(op)
+    if op.prior["power_state"] in actions.MID_RESIZE and op.changes("power_state"):
+        await actions.finish_resize(op)
     await _change_labels(op)
     if op.changes("security_groups"):
         await change_groups(op)

@@ -49,7 +49,7 @@ from berm.providers.openstack.rest import (
     current,
 )
 
-_SHOWN_STATES = (*actions.POWER_STATES, "shelved", "suspended", "error", "migrating", "build")
+_SHOWN_STATES = (*actions.POWER_STATES, *actions.MID_RESIZE, "shelved", "suspended", "error", "migrating", "build")
 
 
 class Server(RestResource):
