@@ -10,7 +10,7 @@ from berm.engine.blueprint import creating_first
 from berm.engine.conditions import as_warnings
 from berm.engine.events import Activity
 from berm.engine.nodes import ProvisionerBodies, ResourceNode
-from berm.engine.objects import Known, is_pending, remember, stored_marks
+from berm.engine.objects import Known, is_pending, remember, stored_marks, without_blanks
 from berm.engine.plan import Applied, Change
 from berm.engine.progress import Tracked
 from berm.engine.provisioning import names_for_key, provision
@@ -86,7 +86,11 @@ class ChangeMaker:
         proposal = await site.propose(arguments, prior)
         if proposal.action == "delete-create":
             raise site.provider_fault("inconsistent final plan", ["an update in place has become a replacement"])
-        if problems := result_problems(site.node.schema.block, bare(change.after), proposal.planned.value):
+        block, planned, final = site.node.schema.block, bare(change.after), proposal.planned.value
+        problems = result_problems(block, planned, final)
+        if problems and proposal.lenient:  # a block that turns out to be an old one keeps that one's way to say "unset"
+            problems = result_problems(block, without_blanks(planned), without_blanks(final))
+        if problems:
             raise site.provider_fault("inconsistent final plan", problems)
         if prior and proposal.action == "no-op":
             template = structs.replace(

@@ -30,6 +30,7 @@ from berm.values import (
     make_set,
     mark_paths,
     to_stored,
+    type_of,
     unmark_paths,
 )
 
@@ -109,6 +110,21 @@ def unknowns_as_null(value: Value) -> Value:
 
 def without_refinements(value: Object) -> Object:
     return Object({name: _replacing_unknowns(attribute, _unrefined) for name, attribute in value.items()})
+
+
+def without_blanks(value: Value) -> Value:
+    """Empty attributes become null, as a lenient provider takes them to be. The value must have no marks."""
+    if isinstance(value, Object):
+        return Object(
+            {key: Null(type_of(each)) if _is_blank(each) else without_blanks(each) for key, each in value.items()}
+        )
+    if isinstance(value, Set):
+        return make_set(map(without_blanks, value), value.element_type)
+    return List(map(without_blanks, value), value.element_type) if isinstance(value, List) else value
+
+
+def _is_blank(value: Value) -> bool:
+    return isinstance(value, (str, int, Keyed, Sequence)) and not value
 
 
 def _unrefined(unknown: Unknown) -> Unknown:

@@ -1,6 +1,7 @@
 """Replacements that are planned only because a value is unknown, and that apply skips if it turns out unchanged."""
 
 from berm.engine.blueprint import Blueprint
+from berm.engine.objects import without_blanks
 from berm.engine.plan import Plan
 from berm.engine.selection import Selection
 from berm.engine.site import Proposal
@@ -15,7 +16,10 @@ def may_stay(prior: Object, proposal: Proposal) -> bool:
         return False
     for path in proposal.replace_paths:
         new, old = value_at(kept, path), value_at(prior, path)
-        if new is None or is_known(new) or not fulfils(new, NULL if old is None else old):
+        if new is None or is_known(new):
+            return False
+        old = NULL if old is None else old
+        if not fulfils(new, old) and not (proposal.lenient and fulfils(without_blanks(new), without_blanks(old))):
             return False
     return True
 
