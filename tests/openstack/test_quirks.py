@@ -43,6 +43,27 @@ resource "openstack_compute_volume_attach_v2" "it" {
   volume_id   = openstack_blockstorage_volume_v2.it.id
 }
 """
+SLOW = """
+resource "openstack_blockstorage_volume_v3" "it" {
+  count = 4
+  size  = 1
+}
+resource "openstack_networking_network_v2" "it" {}
+resource "openstack_networking_router_v2" "it" {}
+resource "openstack_networking_subnet_v2" "it" {
+  network_id = openstack_networking_network_v2.it.id
+  cidr       = "10.1.0.0/24"
+}
+resource "openstack_networking_router_interface_v2" "it" {
+  router_id = openstack_networking_router_v2.it.id
+  subnet_id = openstack_networking_subnet_v2.it.id
+}
+resource "openstack_networking_router_route_v2" "it" {
+  router_id        = openstack_networking_router_v2.it.id
+  destination_cidr = "10.99.0.0/24"
+  next_hop         = "10.1.0.9"
+}
+"""
 
 
 def census(folder):
@@ -65,3 +86,10 @@ def test_a_whole_stack(start, tmp_path, impatient, quirks):
     seeded = {"network/networks": 1, "network/security-groups": 1}  # the external network and the default group
     left = census(tmp_path / "cloud")
     assert {path: count for path, count in left.items() if count and path != "network/subnets"} == seeded
+
+
+def test_work_that_takes_time_and_edits_that_name_a_revision(start, tmp_path, impatient):
+    with Sandbox(tmp_path / "cloud", quirks=["floats", "lost-replies"], build_time=0.3) as cloud:
+        project = start(SLOW, cloud.environment())
+        project.apply()
+        project.destroy()

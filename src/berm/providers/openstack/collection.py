@@ -148,8 +148,13 @@ class Collection:
             return
 
     async def delete(self, id: str) -> None:
-        if await unless_missing(self.write("DELETE", id)) is not None:
-            self.deleted.add(id)
+        try:
+            if await unless_missing(self.write("DELETE", id)) is not None:
+                self.deleted.add(id)
+        except Refusal as refusal:
+            # Cinder refuses a second delete, such as the one that follows a lost reply.
+            if refusal.status != 400 or ((body := await self.fetch(id)) and body.get("status") != "deleting"):
+                raise
 
     async def _show(self, id: str) -> Data:
         path = (*self._path, id)

@@ -61,7 +61,7 @@ async def edit(op: Op, kind: Kind, id: str, change: Callable[[Data], Data]) -> D
         if not (changes := change(body)):
             return body
         revision = body.get("revision_number")
-        headers = {} if revision is None else {"If-Match": f"revision_number={revision}"}
+        headers = {"If-Match": f"revision_number={int(revision)}"} if isinstance(revision, (int, float)) else {}
         return await objects.update(id, changes, headers=headers)
 
     async with objects.service.locks[id]:
