@@ -265,6 +265,28 @@ def test_a_resize_that_was_left_open_is_confirmed(bench, member, flavor):
     assert member.get(server)["status"] == "ACTIVE"
 
 
+@pytest.mark.parametrize("power", ["active", "shelved_offloaded"])
+def test_a_shelved_server_takes_metadata_and_tags(bench, member, power):
+    bench.apply(image_name="${var.image}", power_state="shelved_offloaded")
+    bench.update(image_name="${var.image}", power_state=power, metadata={"a": "b"}, tags=["c"])
+    server = member.get(f"compute/servers/{bench.id}")
+    assert (server["status"], server["metadata"], server["tags"]) == (power.upper(), {"a": "b"}, ["c"])
+
+
+def test_a_plan_warns_of_a_locked_server_that_it_would_touch(bench, member):
+    def warns(*options):
+        return "The server is locked" in bench.project.run("plan", *options).text
+
+    bench.apply(image_name="${var.image}")
+    assert not warns("-destroy")
+    member.call("POST", f"compute/servers/{bench.id}/action", {"lock": None})
+    seen = [warns(), warns("-destroy"), warns(f"-replace={SERVER}")]
+    bench.write(image_name="${var.image}", metadata={"a": "b"})
+    seen.append(warns())
+    member.call("POST", f"compute/servers/{bench.id}/action", {"unlock": None})
+    assert seen == [False, True, True, True]
+
+
 def test_a_volume_of_its_own(bench):
     def write(size, **arguments):
         volume = {"openstack_blockstorage_volume_v3": {"it": {"name": "data", "size": size, **arguments}}}

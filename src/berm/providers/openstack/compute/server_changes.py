@@ -25,10 +25,14 @@ async def change_server(op: Op) -> None:
     disks, nics = await _disk_edits(op), await _nic_pairing(op)
     if op.prior["power_state"] in actions.MID_RESIZE and op.changes("power_state"):
         await actions.finish_resize(op)
+    # Nova takes no metadata or tags for a shelved server.
+    woken = op.prior["power_state"] in ("shelved", "shelved_offloaded") and op.changes("metadata", "tags")
+    if woken:
+        await actions.set_power(op, await actions.at_rest(op), "ACTIVE")
     await _change_labels(op)
     if op.changes("security_groups"):
         await change_groups(op)
-    if disks or nics or op.changes(*_MACHINE):
+    if woken or disks or nics or op.changes(*_MACHINE):
         await _change_machine(op, disks, nics)
 
 

@@ -63,6 +63,18 @@ async def _deletion(item: Planned) -> None:
         item.lose(f"The volume {volume} is deleted with the server, because delete_on_termination is set.")
 
 
+async def _lock(item: Planned) -> None:
+    """No error, since only the cloud's policy knows who may override a lock."""
+    if item.survey.checks and item.before and (item.deletes or item.writes):
+        with examining(item):
+            if (server := await _server(item)).get("locked"):
+                detail = (
+                    "Nova lets only administrators delete it, or make most changes to it. "
+                    f'To unlock it, run "openstack server unlock {server["id"]}".'
+                )
+                item.subject.findings.append(warning("The server is locked", detail))
+
+
 async def _rebuild(item: Planned) -> None:
     if not item.writes or item.creates or item.before["image_id"] == NO_IMAGE:
         return
@@ -220,6 +232,7 @@ def _doomed_ports(item: Planned) -> None:
 
 CHANGE_RULES = (
     _deletion,
+    _lock,
     _doomed_ports,
     _rebuild,
     _nic_changes,
