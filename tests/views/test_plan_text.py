@@ -81,9 +81,11 @@ def test_drift_is_hidden_when_nothing_is_planned_unless_the_plan_only_refreshes(
 
 def test_a_create_says_so_if_its_object_was_deleted_by_hand():
     plan = plan_of({"actions": ["create"], "before": None, "after": {"id": "i", "size": 1, "labels": None}}, SERVER)
-    assert "outside of berm" not in format_plan(plan, PLAIN)
+    assert "no longer exists" not in format_plan(plan, PLAIN)
     plan.drift = drifted(None, []).drift
-    assert "  # thing.a will be created\n  # (because it was deleted outside of berm)\n" in format_plan(plan, PLAIN)
+    assert "  # thing.a will be created\n  # (because the object in the state no longer exists)\n" in format_plan(
+        plan, PLAIN
+    )
 
 
 def test_an_import_id_cannot_forge_a_line():

@@ -74,7 +74,7 @@ class ChangeWriter:
         if change.reason in _REASONS and change.action in ("read", "delete"):
             notes.append(f"({_reason(change)})")
         if change.action == "create" and change.slot in self._vanished:
-            notes.append("(because it was deleted outside of berm)")
+            notes.append("(because the object in the state no longer exists)")
         if change.tentative:
             notes.append("(it is kept if the values that force replacement turn out unchanged)")
         if change.slot.deposed and change.action in ("delete", "forget"):
