@@ -74,7 +74,23 @@ def booted_on_port(*lines):
     return network() + port("it", address(host=10)) + server(f"network {{ port = {PORT}.it.id }}", *lines)
 
 
+def trading(shift):
+    other = f"(count.index + {shift}) % 2"
+    disk = f"uuid = openstack_blockstorage_volume_v3.it[{other}].id", 'source_type = "volume"', "boot_index = -1"
+    return (
+        network()
+        + port("it", "count = 2")
+        + block("openstack_blockstorage_volume_v3", "it", "count = 2", "size = 1")
+        + server(
+            "count = 2",
+            f"network {{ port = {PORT}.it[{other}].id }}",
+            "\n".join(["block_device {", *disk, 'destination_type = "volume"', "}"]),
+        )
+    )
+
+
 WORKING = {
+    "servers trade ports and volumes": (trading(0), trading(1)),
     "another security group": (guarded("old"), guarded("new")),
     "another subnet": (network() + subnet("b", "a", 2) + port("it", address("b")), network() + port("it", address())),
     "addresses move up": (addressed(10, 11, 12), addressed(11, 12, 13)),

@@ -174,6 +174,14 @@ def _ties(item: Planned) -> None:
         item.subject.needs.append(ANY_ROUTING)
 
 
+def _holds_ports(item: Planned) -> None:
+    """Updates go together, so that servers can trade ports: each lets go first, and then waits for its new one."""
+    if item.deletes:
+        holds("port", "network.port")(item)
+    else:
+        item.subject.needs += [Tie("port", id, handover=True) for _, id in item.given("network.port")]
+
+
 def _claims(item: Planned) -> list[Claim]:
     return [
         Claim(path, address, nic["uuid"], nic["name"])
@@ -223,7 +231,7 @@ SERVER_RULES = (
     check(_has_one_network),
     fixed_addresses(_claims),
     holds("address", *_ADDRESSES),
-    holds("port", "network.port"),
+    _holds_ports,
     _ties,
     Usage(_usage),
 )
