@@ -155,3 +155,14 @@ def test_a_server_leaves_a_network_with_its_floating_ip(start):
     project.apply()
     floating = project.attributes("openstack_networking_floatingip_v2.it")["address"]
     assert f"The floating IP {floating} no longer leads to the server" in project.write(on("b", 2)).apply().text
+
+
+@pytest.mark.parametrize("on_port", [True, False])
+def test_groups_that_reach_no_port_get_a_warning(start, on_port):
+    project = start(
+        network()
+        + block(GROUP, "it", "name = var.prefix")
+        + port("it", f"security_group_ids = [{GROUP}.it.id]" * on_port)
+        + server(f"network {{ port = {PORT}.it.id }}", f"security_groups = [{GROUP}.it.name]")
+    )
+    assert ("The server is not in its security groups" in project.apply().text) != on_port

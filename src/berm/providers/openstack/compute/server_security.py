@@ -2,6 +2,7 @@
 
 import asyncio
 
+from berm.diagnostics import warning
 from berm.provider.errors import unless_missing
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
@@ -23,6 +24,17 @@ async def observe_groups(op: Op, server: Data) -> None:
         if group and group.get("name") in names:
             names = names - {group["name"]} | {given}
     op["security_groups"] = sorted(filter(None, names))
+
+
+def warn_of_unapplied_groups(op: Op) -> None:
+    """For a new server, once it is observed."""
+    missing = set(op.config["security_groups"] or ()) - set(op["security_groups"] or ())
+    if missing and op["network"] and all(nic["port"] for nic in op["network"]):
+        detail = (
+            "Nova leaves a separate port in its own groups, so the next plan will offer to change those. "
+            'Set "security_group_ids" on the port instead.'
+        )
+        op.warnings.append(warning("The server is not in its security groups", detail, path=("security_groups",)))
 
 
 async def _spellings(op: Op, ports: list[Data]) -> list[set[str]]:

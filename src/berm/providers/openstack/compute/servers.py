@@ -36,7 +36,7 @@ from berm.providers.openstack.compute.server_nic_plans import plan_nics
 from berm.providers.openstack.compute.server_nics import observe_nics
 from berm.providers.openstack.compute.server_restating import restate
 from berm.providers.openstack.compute.server_review import CHANGE_RULES
-from berm.providers.openstack.compute.server_security import observe_groups
+from berm.providers.openstack.compute.server_security import observe_groups, warn_of_unapplied_groups
 from berm.providers.openstack.compute.server_sources import (
     IMAGE_GONE,
     NO_IMAGE,
@@ -94,6 +94,7 @@ class Server(RestResource):
         await note_volumes(op, body)
         await self.observe(op, await actions.set_power(op, body, op["power_state"].upper()))
         await associate_floating_ips(op, set())
+        warn_of_unapplied_groups(op)
 
     async def discard(self, op: Op) -> None:
         """Nova may have made volumes for it that would outlast it."""
