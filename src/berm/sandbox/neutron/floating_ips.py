@@ -106,6 +106,8 @@ class FloatingIps(Kind):
     def change(self, context: Context, document: Json, changes: Json) -> None:
         if not changes or changes.keys() & {"port_id", "fixed_ip_address"}:  # an empty update disassociates
             _associate(context, document, changes.pop("port_id", None), changes.pop("fixed_ip_address", None))
+        elif document["port_id"]:  # Neutron chooses the port's address anew
+            _target(context.store.load(PORTS, document["port_id"]), None)
         document.update(changes)
 
     def release(self, context: Context, document: Json) -> None:

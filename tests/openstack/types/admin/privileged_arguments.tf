@@ -214,7 +214,7 @@ output "expected" {
     }
     "network/security-groups/${openstack_networking_secgroup_v2.theirs.id}"           = { project_id = var.member.project }
     "network/security-group-rules/${openstack_networking_secgroup_rule_v2.theirs.id}" = { project_id = var.member.project }
-    "compute/os-keypairs/${var.prefix}?user_id=${var.member.user}"                           = { user_id = var.member.user }
+    "compute/os-keypairs/${var.prefix}?user_id=${var.member.user}"                    = { user_id = var.member.user }
     "block-storage/volumes/${openstack_blockstorage_volume_v3.retyped.id}" = {
       availability_zone = "az2"
       volume_type       = openstack_blockstorage_volume_type_v3.it[local.n - 1].name

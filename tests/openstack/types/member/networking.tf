@@ -362,8 +362,17 @@ locals {
     subnet  = { path = "network/subnets/${openstack_networking_subnet_v2.full.id}", body = { subnet = { dns_nameservers = ["192.0.2.9"] } } }
     router  = { path = "network/routers/${openstack_networking_router_v2.late_gateway.id}/tags", body = { tags = ["theirs"] } }
     group   = { path = "network/security-groups/${openstack_networking_secgroup_v2.full.id}", body = { security_group = { name = "x" } } }
-    address = { path = "network/floatingips/${openstack_networking_floatingip_v2.full.id}", body = { floatingip = { description = "x" } } }
     tie     = { path = "network/floatingips/${openstack_networking_floatingip_v2.plain.id}", body = { floatingip = { port_id = null } } }
+    address = {
+      path = "network/floatingips/${openstack_networking_floatingip_v2.full.id}"
+      body = {
+        floatingip = {
+          description      = "x"
+          port_id          = openstack_networking_floatingip_v2.full.port_id
+          fixed_ip_address = openstack_networking_floatingip_v2.full.fixed_ip
+        }
+      }
+    }
     port = {
       path = "network/ports/${openstack_networking_port_v2.full.id}"
       body = { port = { allowed_address_pairs = [], extra_dhcp_opts = [{ opt_name = "mtu", opt_value = "1400" }] } }

@@ -33,6 +33,7 @@ from berm.providers.openstack.rest import (
     current,
 )
 
+_ASSOCIATION = ("port_id", "fixed_ip_address")
 _FIXED_IP = string(DEFAULTED, wire="fixed_ip_address", follows=("port_id",))
 
 
@@ -55,6 +56,12 @@ async def _associate(op: Op, id: str, changes: Data) -> Data:
             changes | {"port_id": op["port_id"]} | ({"fixed_ip_address": op["fixed_ip"]} if op["fixed_ip"] else {})
         )
     return await op.api[FLOATING_IPS].update(id, changes)
+
+
+async def _describe(op: Op, present: Data, changes: Data) -> Data:
+    """Neutron associates anew on every update, and refuses one that does not say which of a port's addresses it is."""
+    association = {key: present[key] for key in _ASSOCIATION if present.get(key)}
+    return await op.api[FLOATING_IPS].update(op["id"], changes | association)
 
 
 class FloatingIp(NeutronResource):
@@ -107,7 +114,12 @@ class FloatingIp(NeutronResource):
         return body
 
     async def put(self, op: Op, changes: Data) -> Data:
+        if changes.keys().isdisjoint(_ASSOCIATION):
+            return await _describe(op, await current(op, FLOATING_IPS, op["id"]), changes)
         return await _associate(op, op["id"], changes)
+
+    async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
+        return await _describe(op, body, {marker.field: op[marker.field] or ""})
 
     async def observe(self, op: Op, body: Data) -> None:
         await super().observe(op, body)
