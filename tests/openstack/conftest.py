@@ -22,6 +22,14 @@ QUIRKS = os.environ.get("BERM_TEST_QUIRKS", "").replace(",", " ").split()
 STACKS = Path(__file__).parent / "stacks"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        names = set(item.fixturenames)
+        if names & {"member", "users"} and not names & {"sandbox", "lab"}:
+            item.add_marker("chosen_cloud")
+
+
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
     """Tests that put a server in the way use it even when the others run on a real cloud."""

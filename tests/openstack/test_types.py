@@ -147,7 +147,13 @@ def case(path, client, project, request):
         project.destroy(code=None)
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=[pytest.mark.chosen_cloud] * (path.stem in ON_ANY_CLOUD))
+        for path in CASES
+    ],
+)
 def test_life_cycle(case):
     case.create()
     case.edit()
