@@ -167,7 +167,9 @@ def test_a_pool_that_a_policy_uses_is_not_deleted_first(start):
     pool = resource("pool", f'{BALANCER}; lb_method = "SOURCE_IP"; protocol = %s')
     project = start(BASE + policy % "more" + pool % '"HTTP"')
     project.apply()
-    assert "Warning: The pool is in use" in project.write(BASE + policy % "it").run("plan").text
+    assert "The pool is in use" not in project.write(BASE + policy % "it").apply().text
+    project.assert_no_changes()
+    project.write(BASE + policy % "more" + pool % '"HTTP"').apply()
     assert (
         "Error: The pool is in use" in project.write(BASE + policy % "more" + pool % '"PROXY"').run("plan", code=1).text
     )

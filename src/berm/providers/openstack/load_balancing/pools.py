@@ -67,7 +67,7 @@ async def _fits_listener(item: Planned) -> None:
 
 
 def _is_unused(item: Planned) -> None:
-    """A delete comes before the updates of what depends on it, and by then the pool's members are gone."""
+    """By the time that Octavia refuses the delete, the pool's members are gone."""
     if item.subject.action not in ("delete", "delete-create") or not item.survey.checks:
         return
     for policy in POLICY.managed(item, "redirect_pool_id", item.before["id"]):
@@ -75,7 +75,7 @@ def _is_unused(item: Planned) -> None:
             detail = f"Octavia deletes no pool while {policy.subject.address} redirects to it."
             if item.replaces and not item.subject.tentative:
                 item.fail("The pool is in use", f"{detail} Replace the policy too, or set create_before_destroy.")
-            else:  # its state may ask for the delete to come last
+            elif item.replaces or policy.after["redirect_pool_id"] == item.before["id"]:
                 item.subject.findings.append(warning("The pool is in use", f"{detail} Change that policy first."))
 
 
