@@ -90,6 +90,17 @@ def trading(shift):
 
 
 WORKING = {
+    "a server's new port takes the old one's address": (
+        booted_on_port(),
+        network() + port("new", address(host=10)) + server(f"network {{ port = {PORT}.new.id }}"),
+    ),
+    "a server's old port makes way for the new one": (
+        booted_on_port(),
+        network()
+        + port("it", address(host=11))
+        + port("new", address(host=10))
+        + server(f"network {{ port = {PORT}.new.id }}"),
+    ),
     "servers trade ports and volumes": (trading(0), trading(1)),
     "another security group": (guarded("old"), guarded("new")),
     "another subnet": (network() + subnet("b", "a", 2) + port("it", address("b")), network() + port("it", address())),

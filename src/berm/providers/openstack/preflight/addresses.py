@@ -121,9 +121,9 @@ async def _require_free(item: Planned, address: str, network: str) -> None:
     if item in owners and item.creates and item.subject.action == "create-delete":
         detail = f"With create_before_destroy, the old object still has {address} when the new one is made."
         raise failure("The address is taken", detail)
-    if item in owners and item.replaces:
-        return  # its own delete frees the address
-    for owner in owners:
+    if any(each.deletes for each in owners):
+        return  # that delete frees the address
+    for owner in owners[:1]:  # a separate port has the address, not its server
         if owner is not item and owner.subject.action == "update" and _waits_for(owner, item):
             detail = f"{owner.subject.address} gives up {address} only after this change. Free it in an earlier apply."
             raise failure("The address is taken", detail)
