@@ -47,7 +47,7 @@ def pg(port, name):
 def s3(port, name, dynamodb=None):
     settings = {"bucket": "states", "key": f"{name}/terraform.tfstate", "region": "us-east-1", "use_path_style": True}
     settings |= {f"skip_{check}": True for check in ("credentials_validation", "requesting_account_id")}
-    settings |= {"skip_metadata_api_check": True, "max_retries": 1, "endpoints": {"s3": f"http://127.0.0.1:{port}"}}
+    settings |= {"skip_metadata_api_check": True, "max_retries": 3, "endpoints": {"s3": f"http://127.0.0.1:{port}"}}
     if dynamodb:
         settings["endpoints"]["dynamodb"] = f"http://127.0.0.1:{dynamodb}"
     return "s3", settings | ({"dynamodb_table": "locks"} if dynamodb else {"use_lockfile": True}), servers.KEYS

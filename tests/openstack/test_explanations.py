@@ -134,6 +134,7 @@ def test_a_busy_server_and_a_dropped_connection_are_ridden_out(watched, proxy):
 def test_retry_after_is_obeyed(watched, proxy, monkeypatch, status, as_date):
     pauses, sleep = [], http.asyncio.sleep
     monkeypatch.setattr(http.asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
+    monkeypatch.setattr("berm.provider.pacing.monotonic", lambda: sum(pauses))
     asked = formatdate(time() + 3600, usegmt=True) if as_date else "7"
     proxy.intercept("GET", "/networks", Reply(status, headers=(("Retry-After", asked),)))
     watched(FIND).run("plan")
