@@ -16,7 +16,7 @@ NOT_COMPARED = (
     "revision_number",  # Neutron's reply to a change may hold the one before it
     "is_default",  # which Neutron leaves out of some replies
     "standard_attr_id",  # a database's row number
-    "l2_adjacency",  # from the segments extension, which is not served
+    "l2_adjacency|ip_allocation",  # from the segments extension, which is not served
     "identity",  # an empty object in one of Keystone's errors
     "router_route|rbac_policy|trunk",  # quotas of what is not served
     "(volumes|gigabytes|snapshots)_(?!__DEFAULT__).*",  # quotas of the volume types that other tests make
