@@ -5,6 +5,7 @@ import os
 import pytest
 
 from berm import Workspace
+from berm.engine.plan import PlanOptions
 
 STACK = """
 variable "size" {
@@ -120,3 +121,23 @@ def test_nothing_is_lost_when_the_save_fails(project, monkeypatch):
         patch.setattr(os, "replace", full)
         assert "The state was not saved" in project.write(STACK).apply(code=1).text
     assert project.actions() == {}
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_state_file_that_is_swapped_during_a_run(project, changed):
+    """As `sed -i.bak` and some editors do: the locked file gets another name, and a copy takes its place."""
+    project.write(STACK).apply()
+    before, aside = project.state_path.read_bytes(), project.directory / "aside"
+    theirs = before.replace(b'"x"', b'"y"') if changed else before
+    workspace = Workspace(project.directory, variables={"size": 2}, environment=project.environment)
+    with workspace.session() as session:
+        plan = session.plan(PlanOptions())
+        project.state_path.rename(aside)
+        project.state_path.write_bytes(theirs)
+        told = [each.summary for each in session.apply(plan).diagnostics]
+    assert aside.read_bytes() == before
+    if changed:
+        assert "The state lock was lost" in told and project.state_path.read_bytes() == theirs
+        assert "State changed after an interrupted apply" in project.run("plan", code=1).text
+    else:
+        assert not told and project.outputs() == {"sizes": [2, 2]}

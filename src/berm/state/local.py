@@ -76,6 +76,10 @@ class StateFile(Storage):
         self._lock = None
         return True
 
+    def holds(self, id: str) -> bool:
+        with reporting("Failed to save state"):
+            return not (self._lock and self._lock.is_superseded())
+
     def break_lock(self, id: str) -> bool:
         raise failure(
             "Local state cannot be unlocked by another process",

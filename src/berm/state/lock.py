@@ -45,6 +45,12 @@ class FileLock:
         except FileNotFoundError:
             return False
 
+    def is_superseded(self) -> bool:
+        """Whether a file with other content has taken the locked one's place."""
+        with suppress(FileNotFoundError):
+            return not self._is_current() and self._path.read_bytes() != self.read()
+        return False
+
     def read(self) -> bytes:
         with open(self._descriptor, "rb", closefd=False) as file:
             file.seek(0)
@@ -55,7 +61,7 @@ class FileLock:
         keeper = temporary_name(self._path)
         # Without hard links, or if the file is another user's or has other names, its inode is not ours to rewrite.
         status = os.fstat(self._descriptor)
-        if status.st_nlink == 1 and status.st_uid == os.geteuid():
+        if status.st_nlink == 1 and status.st_uid == os.geteuid() and self._is_current():
             with suppress(OSError):
                 os.link(self._path, keeper)
         try:
