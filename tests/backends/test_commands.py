@@ -197,3 +197,14 @@ def test_init_says_when_the_new_backend_lacks_the_selected_workspace(make_place)
     assert "this backend lacks it" in project.run("init", "-reconfigure", code=1).text
     project.run("workspace", "select", "default")
     project.run("init")
+
+
+def test_a_first_plan_fits_no_other_empty_state(make_place):
+    place = make_place("http")
+    project = place.checkout(STACK)
+    project.run("plan", "-out=first.plan")
+    project.run("init", "-reconfigure", f"-backend-config=address={place.settings['address']}-production")
+    assert "Saved plan is stale" in project.run("apply", "first.plan", code=1).text
+    colleague = place.checkout(STACK)
+    colleague.run("apply", project.directory / "first.plan")
+    assert listed(colleague) == [A0, A1]

@@ -1,5 +1,6 @@
 """Locks, races, crashes and outages."""
 
+import json
 import shutil
 import signal
 import threading
@@ -149,6 +150,7 @@ def test_a_holder_that_lost_its_lock_cannot_write(place, hold):
     output = process.stdout.read()
     assert process.wait() == 1 and "The state was not saved" in output, output
     assert other.run("state", "pull").stdout == saved
+    assert "replaces whatever another run has saved" in " ".join(output.split())
     assert "interrupted" not in other.assert_no_changes().text
     assert "State changed after an interrupted apply" in project.run("plan", code=1).text
 
@@ -217,3 +219,27 @@ def test_without_a_lock_the_journal_and_the_etag_guard_the_state(make_place, hol
         with pytest.raises(BermError, match="changed during this run"):
             store.save()
     assert listed(other) == [SECOND]
+
+
+def test_an_http_server_that_checks_no_lock_id_keeps_the_newer_state(make_place, gitlab):
+    strict = gitlab.answer
+
+    def lenient(method, name, rest, id, body):
+        if method == "POST" and not rest:  # it keeps one document, in a spelling of its own
+            gitlab.versions[name] = {0: json.dumps(json.loads(body)).encode()}
+            return 200, b""
+        return strict(method, name, rest, id, body)
+
+    gitlab.answer = lenient
+    place = make_place("http")
+    project, other = place.checkout(), place.checkout('resource "terraform_data" "other" {}')
+    with Workspace(project.directory, environment=project.environment).editing("test") as store:
+        for _ in range(2):
+            store.state.serial += 1
+            store.save()
+        other.run("force-unlock", "-force", lock_id(other.run("plan", code=1)))
+        other.apply()
+        store.state.serial += 1
+        with pytest.raises(BermError, match="Another run has written"):
+            store.save()
+    assert listed(other) == ["terraform_data.other"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from berm.api.surroundings import surroundings
+from berm.state.backends import open_backend
 from berm.state.backends.settings import SCHEMAS
 from berm.state.storage import Denied
 from tests.backends import servers
@@ -263,3 +264,10 @@ def test_files_with_a_byte_order_mark_and_crlf(make_place, gitlab):
     remembered.write_bytes(as_on_windows(remembered.read_bytes()))
     versions[1] = as_on_windows(json.dumps(json.loads(versions[1]), indent=2).encode())
     project.assert_no_changes()
+
+
+def test_pg_servers_that_are_named_by_address_alone_are_told_apart(tmp_path):
+    """A migration skips a state whose name stays the same. Nothing connects here."""
+    places = ({"conn_str": f"hostaddr=127.0.0.{last} dbname=states"} for last in (1, 2))
+    first, second = (open_backend("pg", each, surroundings(tmp_path, {})).storage("default") for each in places)
+    assert first.name != second.name

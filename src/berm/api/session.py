@@ -132,7 +132,7 @@ class Session:
         variables, warnings = self.variables(config.root.module)
         store = self.store(config.root.module)
         plan, walk = self.run(make_plan(config, store.state, variables, options, self.runtime))
-        plan.base, plan.sandbox, plan.workspace = store.digest, self.workspace.sandbox, self.runtime.workspace
+        plan.base, plan.sandbox, plan.workspace = store.plan_base, self.workspace.sandbox, self.runtime.workspace
         plan.diagnostics[:0] = warnings
         self._blueprints.append((plan, walk.blueprint))
         return plan
@@ -202,8 +202,9 @@ class Session:
             )
         variables = self._apply_variables(plan)
         store = self.store(plan.config.root.module, plan.variables)
-        if store.digest != plan.base:
-            raise failure("Saved plan is stale", "The state has changed since this plan was made. Make a new plan.")
+        if store.plan_base != plan.base:
+            detail = "The state has changed since this plan was made, or this is another state. Make a new plan."
+            raise failure("Saved plan is stale", detail)
         blueprint = self.blueprint(plan)
         return self.carry_out(plan, blueprint, variables, self.destination(store))[0]
 
@@ -266,6 +267,7 @@ def _rescue(store: Store) -> Diagnostic:
         path = Path(mkdtemp(prefix="berm-")) / "errored.tfstate"
         replace_file(path, store.document())
         advice += f' The whole state is also in {path}, which "berm state push -force" can put back.'
+        advice += " That replaces whatever another run has saved since."
     except OSError:
         advice += " No other copy could be written."
     return error("The state was not saved", advice)

@@ -89,6 +89,11 @@ class Store:
         check_world(self.state, self.storage.name, self.sandbox)
         return self.state
 
+    @property
+    def plan_base(self) -> str:
+        """What a plan is bound to. Empty states look alike, so a backend's counts by its name."""
+        return self.digest if self._document.strip() or self.storage.path else _digest(self.storage.name.encode())
+
     def _journals(self) -> list[Replay]:
         """The backend's and this folder's. Of two copies of one journal, the longer."""
         here = None

@@ -3,9 +3,11 @@
 import re
 import time
 from base64 import b64encode
+from codecs import BOM_UTF8
 from hashlib import md5
 from urllib.parse import quote, unquote
 
+import msgspec
 import urllib3
 
 from berm.config.module_addresses import without_secrets
@@ -13,7 +15,7 @@ from berm.diagnostics import BermError, failure
 from berm.state import holder
 from berm.state.backends import Surroundings
 from berm.state.backends.settings import Settings, from_environment, invalid
-from berm.state.storage import FAILED, Backend, LockInfo, Storage, lock_lost
+from berm.state.storage import FAILED, Backend, LockInfo, Storage, lock_lost, overtaken
 from berm.version import __version__
 
 _DEFAULTS = {"update_method": "POST", "lock_method": "LOCK", "unlock_method": "UNLOCK"}
@@ -63,6 +65,20 @@ def _checksum(data: bytes) -> str:
     return b64encode(md5(data, usedforsecurity=False).digest()).decode()
 
 
+class _Stamp(msgspec.Struct, frozen=True):
+    """Tells versions apart, also on a server that stores the JSON in a spelling of its own."""
+
+    lineage: str = ""
+    serial: int = 0
+
+
+def _stamp(document: bytes) -> _Stamp:
+    try:
+        return msgspec.json.decode(document.removeprefix(BOM_UTF8), type=_Stamp)
+    except ValueError:
+        return _Stamp()
+
+
 class _Document(Storage):
     def __init__(self, settings: Settings, surroundings: Surroundings) -> None:
         self.name = without_secrets(settings["address"]).replace("***@", "")
@@ -75,6 +91,8 @@ class _Document(Storage):
         self._pools: dict[tuple[str | None, bool], urllib3.PoolManager] = {}
         self._info: LockInfo = {}
         self._refused = False
+        self._known: set[_Stamp] = set()  # what this run has read or written
+        self._attempted = b""  # a write that failed may still have arrived
 
     def _pool(self, url: str) -> urllib3.PoolManager:
         proxy, secure = key = self._surroundings.proxy(url, self._surroundings.environment), url.startswith("https:")
@@ -142,6 +160,11 @@ class _Document(Storage):
         return failure(FAILED, f"Asked to {action} {self.name}, the server answered {reply.status}.{advice}")
 
     def read(self) -> bytes:
+        document = self._fetch()
+        self._known.add(_stamp(document))
+        return document
+
+    def _fetch(self) -> bytes:
         reply = self._send("GET", self._settings["address"])
         if reply.status in (204, 404):
             return b""
@@ -151,15 +174,25 @@ class _Document(Storage):
 
     def write(self, document: bytes) -> None:
         url = self._settings["address"]
-        if self._info:  # so that the server can refuse a holder that has lost its lock
+        if self._info:
+            # The ID lets the server refuse a holder that has lost its lock, but not every server does.
             url += f"{'&' if '?' in url else '?'}ID={quote(self._info['ID'])}"
+            present = self._fetch()
+            if _stamp(present) not in self._known and not (present and present == self._attempted):
+                self._refused = True
+                raise overtaken(self.name)
+        self._attempted = document
         reply = self._send(self._settings["update_method"], url, document)
         if reply.status in _TAKEN and self._info:
             self._refused = True
             raise lock_lost(self.name)
         # GitLab refuses a serial that it has, as it does when an attempt worked and its reply was lost.
-        if reply.status not in (200, 201, 204) and not (reply.status == 422 and self.read() == document):
+        if reply.status not in (200, 201, 204) and not (reply.status == 422 and self._fetch() == document):
             raise self._refusal("write", reply)
+        self._known.add(_stamp(document))
+
+    def holds(self, id: str) -> bool:
+        return not self._refused
 
     def lock(self, info: LockInfo) -> LockInfo | None:
         reply = self._send(self._settings["lock_method"], self._settings["lock_address"], holder.format_info(info))
@@ -171,7 +204,7 @@ class _Document(Storage):
                 return other
         elif reply.status != 200:
             raise self._refusal("lock", reply)
-        self._info = info
+        self._info, self._refused = info, False
         return None
 
     def unlock(self, id: str) -> bool:

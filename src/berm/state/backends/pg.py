@@ -51,7 +51,8 @@ def connect(given: Settings, surroundings: Surroundings) -> Backend:
 class _Database(Backend):
     def __init__(self, settings: Settings, options: dict[str, Any]) -> None:
         schema, table = settings["schema_name"], settings["table_name"]
-        host = f"{options.get('host', options.get('service', ''))}:{options.get('port', 5432)}"
+        server = options.get("host") or options.get("hostaddr") or options.get("service", "")
+        host = f"{server}:{options.get('port', 5432)}"
         self.name = f"postgres://{host}/{options.get('dbname', options.get('user', ''))}/{schema}.{table}"
         self.settings = settings
         self.creation_lock = -_fnv32(f"{schema}\0{table}".encode())
