@@ -220,3 +220,11 @@ def test_a_list_that_fails_writes_nothing(folder):
         proxy.tamper = lambda request, forward: Reply(400) if request.matches("GET", "/ports") else forward()
         assert "Cannot list the project's objects" in folder.run("adopt", code=1, HTTP_PROXY=proxy.url).text
     assert written(folder) == {}
+
+
+def test_a_key_that_is_a_keyword_stays_text(newcomer, project):
+    volume = newcomer.call("POST", "volume/volumes", {"volume": {"size": 1, "metadata": {"for": "backups"}}})
+    eventually(lambda: newcomer.get(f"volume/volumes/{volume['id']}")["status"] == "available")
+    project.run("adopt")
+    assert '"for" = "backups"' in written(project)["storage.tf"]
+    assert_only_imports(project, 1)

@@ -22,11 +22,12 @@ from berm.values import (
 )
 
 
-def _attributes(mapping: Keyed) -> str:
+def _attributes(mapping: Keyed, in_braces: bool = False) -> str:
     """Equals signs line up, in runs that a value of several lines interrupts."""
     runs: list[list[tuple[str, str]]] = [[]]
-    for key in sorted(mapping):
-        name, expression = key if is_identifier(key) else quote_hcl(key), format_expression(mapping[key])
+    for place, key in enumerate(sorted(mapping)):
+        bare = is_identifier(key) and not (in_braces and (place, key) == (0, "for"))  # that starts a for expression
+        name, expression = key if bare else quote_hcl(key), format_expression(mapping[key])
         if "\n" in expression:
             runs += [(name, expression)], []
         else:
@@ -42,7 +43,7 @@ def format_expression(value: Value) -> str:
     if isinstance(value, str):
         return quote_hcl(value)
     if isinstance(value, Keyed):
-        return "{\n" + _attributes(value) + "}" if value else "{}"
+        return "{\n" + _attributes(value, in_braces=True) + "}" if value else "{}"
     if isinstance(value, Sequence):
         return "[" + ", ".join(map(format_expression, value)) + "]"
     if isinstance(value, Unknown):
