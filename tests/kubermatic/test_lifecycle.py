@@ -283,3 +283,11 @@ def test_a_new_token_configures_another_provider_block(start, kkp):
     assert sent.headers["Authorization"] == f"Bearer {stack.attributes('kubermatic_service_account_token.ci')['token']}"
     stack.assert_no_changes()
     assert "12 destroyed" in stack.destroy().text
+
+
+def test_a_node_label_may_have_the_name_of_a_tag_that_kkp_adds(start, kkp):
+    stack = start().edit("template {", 'template {\nlabels = { kubernetes-cluster = "blue" }')
+    stack.apply()
+    (workers,) = kkp.call("GET", f"{stack.cluster_path()}/machinedeployments")
+    assert workers["spec"]["template"]["labels"]["kubernetes-cluster"] == "blue"
+    stack.assert_no_changes()

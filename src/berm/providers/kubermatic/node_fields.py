@@ -23,8 +23,13 @@ _RESERVED_PREFIXES = ("system/", "kubernetes.io/")
 _ADDED_TAGS = ("kubernetes-cluster", "KubernetesCluster", "system-cluster", "system-project")
 
 
-def _users_own(labels: dict[str, str]) -> dict[str, str]:
-    return {k: v for k, v in labels.items() if not k.startswith(_RESERVED_PREFIXES) and k not in _ADDED_TAGS}
+def _users_map(added: tuple[str, ...] = ()) -> Field:
+    """Leaves out what KKP puts in."""
+
+    def own(labels: dict[str, str]) -> dict[str, str]:
+        return {k: v for k, v in labels.items() if not k.startswith(_RESERVED_PREFIXES) and k not in added}
+
+    return string_map(KKP_CHOOSES, check=_unreserved, canonical=own, encode=own, decode=own)
 
 
 def _unreserved(labels: dict[str, str]) -> str | None:
@@ -40,7 +45,7 @@ def _duration(wire: str) -> Field:
     return string(SETTING, wire=wire, check=lambda text: text and duration(text))
 
 
-_LABELS = string_map(KKP_CHOOSES, check=_unreserved, canonical=_users_own, encode=_users_own, decode=_users_own)
+_TAGS = _users_map(_ADDED_TAGS)
 _UPGRADING = _system(dist_upgrade_on_boot="distUpgradeOnBoot")
 
 _OPENSTACK: Fields = {
@@ -51,7 +56,7 @@ _OPENSTACK: Fields = {
     "use_floating_ip": boolean(KKP_CHOOSES, wire="useFloatingIP"),
     "instance_ready_check_period": _duration("instanceReadyCheckPeriod"),
     "instance_ready_check_timeout": _duration("instanceReadyCheckTimeout"),
-    "tags": _LABELS,
+    "tags": _TAGS,
 }
 _AWS: Fields = {
     "instance_type": string(REQUIRED, wire="instanceType", check=not_empty),
@@ -61,7 +66,7 @@ _AWS: Fields = {
     "subnet_id": string(REQUIRED, wire="subnetID"),
     "ami": string(KKP_CHOOSES),
     "assign_public_ip": boolean(default=True, wire="assignPublicIP"),
-    "tags": _LABELS,
+    "tags": _TAGS,
 }
 _AZURE: Fields = {
     "size": string(REQUIRED, check=not_empty),
@@ -70,7 +75,7 @@ _AZURE: Fields = {
     "disk_size_gb": integer(SETTING, default=0, wire="dataDiskSize", check=between(0)),
     "os_disk_size_gb": integer(SETTING, default=0, wire="osDiskSize", check=between(0)),
     "zones": string_list(KKP_CHOOSES),
-    "tags": _LABELS,
+    "tags": _TAGS,
 }
 _TEMPLATE: Fields = {
     "cloud": block(
@@ -96,7 +101,7 @@ _TEMPLATE: Fields = {
         },
         wire="operatingSystem",
     ),
-    "labels": _LABELS,
+    "labels": _users_map(),
     "taints": block_list(
         SETTING,
         fields={
