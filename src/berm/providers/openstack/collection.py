@@ -4,9 +4,11 @@ import asyncio
 import os.path
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import aclosing
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from msgspec import Struct, structs
 
@@ -16,6 +18,7 @@ from berm.provider.fields import Data
 from berm.providers.openstack.service import Query, Service, Version
 
 _VALUES_PER_URL = 100
+_LONGEST_QUERY = 6000  # Apache and nginx refuse a request line of more than 8 KB
 _SENDS_OF_AN_ACTION = 3
 # Without a filter on IDs, a list is read only so far. Beyond that, asking for each object is cheaper for the cloud.
 _SCANNED_PER_WANTED = 4
@@ -44,6 +47,21 @@ class Kind(Struct, frozen=True):
     def under(self, *parent: str) -> "Kind":
         """The objects of this kind that belong to one other object."""
         return structs.replace(self, parent=parent)
+
+
+def _queries(attribute: str, values: list[str]) -> Iterator[Query]:
+    """Filters that together ask for all the values, and each fit in a URL."""
+    query: list[tuple[str, str]] = []
+    length = 0
+    for value in values:
+        added = len(f"&{attribute}={quote(str(value), safe='')}")
+        if query and (len(query) == _VALUES_PER_URL or length + added > _LONGEST_QUERY):
+            yield query
+            query, length = [], 0
+        query.append((attribute, value))
+        length += added
+    if query:
+        yield query
 
 
 class Collection:
@@ -174,11 +192,10 @@ class Collection:
         return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version, self._headers)
 
     async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:
-        async def some(start: int) -> list[Data]:
-            query = [(attribute, value) for value in values[start : start + _VALUES_PER_URL]]
+        async def some(query: Query) -> list[Data]:
             return [item async for page in self._pages(query) for item in page]
 
-        parts = await asyncio.gather(*map(some, range(0, len(values), _VALUES_PER_URL)))
+        parts = await asyncio.gather(*map(some, _queries(attribute, values)))
         grouped = defaultdict(list)
         for item in {item.get("id"): item for part in parts for item in part}.values():
             grouped[str(item.get(attribute))].append(item)

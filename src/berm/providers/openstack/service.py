@@ -67,9 +67,16 @@ class Service:
         url = next(filter(None, map(access.overrides.get, (*self._api.override_keys, self._type))), self._type)
         region = self._region
         if "://" not in url:  # a type of service, to look up
-            offered = token.catalog.get_endpoint_data_list(service_type=url, interface=access.interface)
-            here = [each for each in offered if not region or each.region_name == region]
-            if not here:
+
+            def endpoints(region_name: str | None) -> list[Any]:
+                """Regions may differ in what they call a service, so the catalog must know which one is meant."""
+                try:
+                    return token.catalog.get_endpoint_data_list(url, access.interface, region_name)
+                except ValueError:  # the service goes by several types, and none has such an endpoint
+                    return []
+
+            if not (here := endpoints(region or None)):
+                offered = endpoints(None)
                 regions = ", ".join(sorted({f'"{each.region_name}"' for each in offered}))
                 advice = f'It has one in {regions}: check "region".' if offered else 'Check "endpoint_type".'
                 place = f' in region "{region}"' if region else ""
@@ -171,7 +178,9 @@ class Service:
             if not isinstance(document.get(key), list):
                 raise CallError(f'The {self._type} API answered a request for a list without "{key}".')
             yield [item for item in document[key] if isinstance(item, dict)]
-            links = {link.get("rel"): link.get("href") for link in document.get(f"{key}_links") or ()}
+            # Cinder's volume types and Octavia's flavor profiles have their links under the singular.
+            listed = document.get(f"{key}_links") or document.get(f"{key.removesuffix('s')}_links") or ()
+            links = {link.get("rel"): link.get("href") for link in listed}
             following = document.get("next") or links.get("next") or (document.get("links") or {}).get("next")
             if document.get("truncated") and not following:
                 raise CallError(f"The {self._type} API cut its list of {key} short. Make the search more specific.")
@@ -179,7 +188,9 @@ class Service:
                 return
             seen.add(following)
             # Only the marker is taken: behind a proxy, links often name a host that is not the endpoint's.
-            paging = {k: v for k, v in parse_qsl(urlsplit(following).query) if k in ("marker", "limit", "offset")}
+            # An Octavia with no page size writes "limit=None", which it would refuse.
+            given = parse_qsl(urlsplit(following).query)
+            paging = {k: v for k, v in given if k == "marker" or (k in ("limit", "offset") and v.isdigit())}
             query = [*((k, v) for k, v in query if k not in paging), *paging.items()]
 
 

@@ -79,6 +79,21 @@ async def set_power(op: Op, server: Data, wanted: str) -> Data:
     return server if wanted == "ACTIVE" else await _step(op, _RESTING[wanted], wanted)
 
 
+async def end_rescue(op: Op) -> None:
+    """Only for a plan that shows it: no other change is a reason to restart a server that someone is repairing."""
+    if (await at_rest(op))["status"] == "RESCUE":
+        await _step(op, "unrescue", "ACTIVE")
+
+
+def undeleted(server: Data | None) -> str | None:
+    """Nova sets the task before it answers a delete, and drops it if the host fails to carry that out."""
+    if server is None or server.get("status") in ("DELETED", "SOFT_DELETED"):
+        return None
+    if server.get("status") == "ERROR" and _TASK in server and not server[_TASK]:
+        raise fault(server)
+    return f"The server {server.get('id')} still exists, in status {server.get('status')}."
+
+
 async def finish_resize(op: Op) -> Data:
     server = await at_rest(op)
     if server["status"] != "VERIFY_RESIZE":

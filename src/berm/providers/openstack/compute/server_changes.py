@@ -25,6 +25,8 @@ async def change_server(op: Op) -> None:
     disks, nics = await _disk_edits(op), await _nic_pairing(op)
     if op.prior["power_state"] in actions.MID_RESIZE and op.changes("power_state"):
         await actions.finish_resize(op)
+    if op.prior["power_state"] == "rescue" and op.changes("power_state"):
+        await actions.end_rescue(op)
     # Nova takes no metadata or tags for a shelved server.
     woken = op.prior["power_state"] in ("shelved", "shelved_offloaded") and op.changes("metadata", "tags")
     if woken:

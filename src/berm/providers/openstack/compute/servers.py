@@ -49,7 +49,11 @@ from berm.providers.openstack.rest import (
     current,
 )
 
-_SHOWN_STATES = (*actions.POWER_STATES, *actions.MID_RESIZE, "shelved", "suspended", "error", "migrating", "build")
+_SHOWN_STATES = (
+    *actions.POWER_STATES,
+    *actions.MID_RESIZE,
+    *("shelved", "suspended", "rescue", "error", "migrating", "build"),
+)
 
 
 class Server(RestResource):
@@ -155,10 +159,4 @@ class Server(RestResource):
         await abandon_added_disk(op, detach=False)
         await release_ports(op)
         await unless_missing(actions.act(op, "forceDelete") if op["force_delete"] else servers.delete(id))
-
-        def remaining(server: Data | None) -> str | None:
-            if server is None or server.get("status") in ("DELETED", "SOFT_DELETED"):
-                return None
-            return f"The server {id} still exists, in status {server.get('status')}."
-
-        await op.deadline.until(lambda: servers.fetch(id, op["name"]), remaining)
+        await op.deadline.until(lambda: servers.fetch(id, op["name"]), actions.undeleted)

@@ -57,7 +57,7 @@ async def find_servers(project: Project) -> None:
             partial(_shape_rest, project, server, placed.get(id)),
         )
         # A plan would wake such a server.
-        ignored = ("power_state",) if server.get("status") in ("SUSPENDED", "SHELVED") else ()
+        ignored = ("power_state",) if server.get("status") in ("SUSPENDED", "SHELVED", "RESCUE") else ()
         project.add("compute_instance_v2", server, shape=partial(_in_turn, steps), ignored=ignored)
     for id, volume in volumes.items():
         if id not in made:
