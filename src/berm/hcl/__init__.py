@@ -7,7 +7,6 @@ from berm.hcl.analysis import (
     as_list,
     as_pairs,
     as_traversal,
-    function_calls,
     is_quoted,
 )
 from berm.hcl.constants import constant
@@ -27,6 +26,5 @@ from berm.hcl.interface import (
     Traversal,
 )
 from berm.hcl.parser import parse_expression, parse_file, parse_template, parse_traversal, read_source
-from berm.hcl.references import traverse
 from berm.hcl.scanner import is_identifier
 from berm.hcl.structure import expect, just_attributes

@@ -1,11 +1,9 @@
 """Reads the shape of an expression without evaluating it, in either syntax."""
 
-from berm.diagnostics import Range
 from berm.hcl.calls import Call
 from berm.hcl.constructors import BareKey, Literal, ObjectConstructor, TupleConstructor
 from berm.hcl.expression_parser import KEYWORDS
 from berm.hcl.interface import Expression, Step, Traversal
-from berm.hcl.memo import walk
 from berm.hcl.references import Access, Each, Reference
 from berm.hcl.templates import Interpolation, Template
 from berm.values import Null
@@ -70,7 +68,3 @@ def is_quoted(expression: Expression) -> bool:
     if type(expression) is Literal:
         return isinstance(expression.value, str)
     return isinstance(expression, (Template, Interpolation))
-
-
-def function_calls(expression: Expression) -> list[tuple[str, Range]]:
-    return [(node.name, node.name_range) for node in walk(expression) if isinstance(node, Call)]

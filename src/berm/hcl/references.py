@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from berm.diagnostics import Range, failure
+from berm.diagnostics import Range
 from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem
 from berm.hcl.indexing import StepError, get_attribute, get_index
 from berm.hcl.interface import Context, Expression, Step, Traversal
@@ -40,16 +40,6 @@ def _take(value: Value, step: Step) -> Value:
 
 def _step_problem(failed: StepError, subject: Expression, context: Context, range: Range) -> Problem:
     return problem(failed.summary, lambda: failed.explain(context.secret), subject, context, range)
-
-
-def traverse(value: Value, steps: Iterable[Step]) -> Value:
-    """Raises `BermError` at the step that the value lacks."""
-    for step in steps:
-        try:
-            value = _take(value, step)
-        except StepError as failed:
-            raise failure(failed.summary, failed.explain(secret=False), step.range) from None
-    return value
 
 
 class Reference(Expression):
