@@ -12,6 +12,7 @@ _VERSION = re.compile(
     rf"v?([0-9]{{1,18}}(?:\.[0-9]{{1,18}})*)(?:(?:-|(?=[A-Za-z~]))({_IDENTIFIERS}))?(?:\+{_IDENTIFIERS})?"
 )
 _OPERATOR = re.compile(r"(~>|>=|<=|!=|[=<>]|)\s*(.*)", re.DOTALL)
+OPERATOR_ORDER = (">", ">=", "", "~>", "<=", "<", "!=")  # in which bounds on one version are written
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "": operator.eq,
     "=": operator.eq,

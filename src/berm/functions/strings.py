@@ -6,10 +6,8 @@ from itertools import chain
 from berm.functions.declare import NULLABLE, STRINGS, UNKNOWNS, WHOLLY_KNOWN, Takes, builtin, limit_text, whole
 from berm.functions.graphemes import graphemes
 from berm.hcl.interface import FunctionError
+from berm.hcl.template_parser import WHITESPACE
 from berm.values import BOOL, NUMBER, STRING, List, Null, Number, Unknown, Value
-
-# Python also counts U+001C to U+001F as space.
-_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def _simple_case(character: str, *mappings: Callable[[str], str]) -> str:
@@ -28,7 +26,7 @@ def lower(string: str) -> Value:
 
 
 def _ends_word(character: str) -> bool:
-    return not (character.isalnum() or character == "_") if character.isascii() else character in _SPACE
+    return not (character.isalnum() or character == "_") if character.isascii() else character in WHITESPACE
 
 
 @builtin(STRING, str=STRING)
@@ -44,7 +42,7 @@ def chomp(string: str) -> Value:
 
 @builtin(STRING, str=STRING)
 def trimspace(string: str) -> Value:
-    return string.strip(_SPACE)
+    return string.strip(WHITESPACE)
 
 
 @builtin(STRING, str=STRING, cutset=STRING)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from berm.config.versions import Bound, Version, parse_version, parse_version_constraint
+from berm.config.versions import OPERATOR_ORDER, Bound, Version, parse_version, parse_version_constraint
 
 _LABEL = r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*"
 _RELEASE = re.compile(rf"[0-9]{{1,18}}(\.[0-9]{{1,18}}){{2}}(-{_LABEL})?(\+{_LABEL})?")
-_OPERATOR_ORDER = (">", ">=", "", "~>", "<=", "<", "!=")
 
 
 def is_release(text: str) -> bool:
@@ -46,7 +45,7 @@ def _normal(bound: Bound) -> Bound:
 
 
 def _order(bound: Bound) -> tuple[object, ...]:
-    return bound.version.rank(3), _OPERATOR_ORDER.index(bound.operator), -len(bound.version.numbers)
+    return bound.version.rank(3), OPERATOR_ORDER.index(bound.operator), -len(bound.version.numbers)
 
 
 def _spell(version: Version) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from berm.addresses import ProviderSource, format_key, format_module, unkeyed
 from berm.config import Config, ModuleCall, Output, ProviderName, Repetition, Resource, Variable, provider_source
-from berm.config.versions import Bound, parse_version_constraint
+from berm.config.versions import OPERATOR_ORDER, Bound, parse_version_constraint
 from berm.diagnostics import BermError
 from berm.engine.plan import Schemas
 from berm.hcl import Attribute, Body, Expression, Step, Traversal
@@ -17,8 +17,6 @@ from berm.views.json_values import present
 Json = dict[str, Any]
 # For each name that a module can use for a provider, its key in `provider_config` and its source.
 Available = dict[ProviderName, tuple[str, ProviderSource]]
-
-_OPERATOR_ORDER = (">", ">=", "", "~>", "<=", "<", "!=")
 
 
 def config_json(root: Config, schemas: Schemas) -> Json:
@@ -120,7 +118,7 @@ def _version_constraint(config: Config, source: ProviderSource) -> str:
         for text in filter(None, texts)
         for bound in parse_version_constraint(text).bounds
     ]
-    bounds.sort(key=lambda bound: (bound.version.rank(3), _OPERATOR_ORDER.index(bound.operator)))
+    bounds.sort(key=lambda bound: (bound.version.rank(3), OPERATOR_ORDER.index(bound.operator)))
     return ", ".join(dict.fromkeys(map(_bound_text, bounds)))
 
 
