@@ -171,6 +171,15 @@ class Invocation:
         self.print("")
         return answer.rstrip("\r\n") if answer else None
 
+    def approves(self, question: str, instead: str = "-auto-approve") -> bool:
+        """Whether the user types "yes". Where nobody can be asked, the error names what to pass `instead`."""
+        answer = self.ask(question) if self.interactive else None
+        if answer is None:
+            from berm.diagnostics import failure
+
+            raise failure("Approval is required", f"There is no input to ask it from. Pass {instead}.")
+        return answer.strip() == "yes"
+
     def _ask_variable(self, variable: "Variable") -> str:
         question = f"var.{variable.name}" + f"\n  {variable.description}" * bool(variable.description)
         answer = self.ask(question, secret=variable.sensitive or variable.ephemeral)

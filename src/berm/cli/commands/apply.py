@@ -55,10 +55,7 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
 def _approved(invocation: Invocation, plan: Plan) -> bool:
     where = "" if plan.workspace == "default" else f' in workspace "{plan.workspace}"'
     question = "\n" + _QUESTIONS[plan.options.mode].format(where + " in the sandbox" * plan.sandbox)
-    answer = invocation.ask(question) if invocation.interactive else None
-    if answer is None:
-        raise failure("Approval is required", "There is no input to ask it from. Pass -auto-approve, or a saved plan.")
-    return answer.strip() == "yes"
+    return invocation.approves(question, instead="-auto-approve, or a saved plan")
 
 
 COMMAND = Command(

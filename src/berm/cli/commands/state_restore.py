@@ -2,7 +2,6 @@ from berm.api.versions import Restoration
 from berm.cli.editing import DRY_RUN
 from berm.cli.flags import INPUT, LOCKING, STATE, VARIABLES, Flag, UsageError
 from berm.cli.invocation import Command, Invocation
-from berm.diagnostics import failure
 
 
 def run(invocation: Invocation) -> int:
@@ -23,10 +22,7 @@ def run(invocation: Invocation) -> int:
             return 0
         if not arguments["auto-approve"]:
             question = f"Do you want to restore serial {serial}?\n  Only 'yes' will be accepted to approve."
-            answer = invocation.ask(question) if invocation.interactive else None
-            if answer is None:
-                raise failure("Approval is required", "There is no input to ask it from. Pass -auto-approve.")
-            if answer.strip() != "yes":
+            if not invocation.approves(question):
                 invocation.print("Restore cancelled.")
                 return 1
         invocation.print(f"Restored serial {serial} as serial {restoration.carry_out()}.")

@@ -6,7 +6,6 @@ from difflib import unified_diff
 from berm.api.upgrade import propose_upgrade
 from berm.cli.flags import INPUT, Flag
 from berm.cli.invocation import Command, Invocation
-from berm.diagnostics import failure
 from berm.upgrade import Rewrite, write
 
 # A file of variables may hold secrets, so its lines are shown only this far.
@@ -32,10 +31,7 @@ def run(invocation: Invocation) -> int:
     files = f"{len(proposal.rewrites)} file{'s' * (len(proposal.rewrites) > 1)}"
     if not arguments["auto-approve"]:
         prompt = f"\nDo you want to rewrite {files} as shown above?\n  Only 'yes' will be accepted to approve."
-        answer = invocation.ask(prompt) if invocation.interactive else None
-        if answer is None:
-            raise failure("Approval is required", "There is no input to ask it from. Pass -auto-approve.")
-        if answer.strip() != "yes":
+        if not invocation.approves(prompt):
             invocation.print("Upgrade cancelled.")
             return 1
     backups = ", ".join(os.path.relpath(backup, invocation.directory.resolve()) for backup in write(proposal))
