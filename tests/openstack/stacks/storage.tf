@@ -46,7 +46,7 @@ resource "openstack_keymanager_secret_v1" "it" {
   metadata             = { edited = var.edited }
   acl {
     read {
-      users = [var.edited ? "bob" : "alice"]
+      users = [var.edited ? "user2" : "user1"]
     }
   }
 }

@@ -13,7 +13,7 @@ resource "openstack_keymanager_secret_v1" "password" {
   acl {
     read {
       project_access = var.edited
-      users          = var.edited ? ["bob", "carol"] : ["alice"]
+      users          = var.edited ? ["user2", "user3"] : ["user1"]
     }
   }
 }
@@ -46,7 +46,7 @@ resource "openstack_keymanager_container_v1" "bundle" {
   }
   acl {
     read {
-      users = var.edited ? [] : ["alice"]
+      users = var.edited ? [] : ["user1"]
     }
   }
 }
@@ -99,9 +99,9 @@ output "expected" {
   value = {
     (local.password)             = { expiration = "2099-01-01T00:00:00" }
     "${local.password}/metadata" = { stage = var.edited ? "two" : "one", gone = var.edited ? null : "soon" }
-    "${local.password}/acl"      = { project-access = var.edited, users = var.edited ? ["bob", "carol"] : ["alice"] }
+    "${local.password}/acl"      = { project-access = var.edited, users = var.edited ? ["user2", "user3"] : ["user1"] }
     (local.bundle)               = { secret_refs = [{ name = var.edited ? "renamed" : "key" }, { name = null }] }
-    "${local.bundle}/acl"        = { users = var.edited ? [] : ["alice"] }
+    "${local.bundle}/acl"        = { users = var.edited ? [] : ["user1"] }
 
     "key-manager/secrets/${openstack_keymanager_secret_v1.key.id}"               = { algorithm = "aes", bit_length = 128 }
     "key-manager/containers/${openstack_keymanager_container_v1.certificate.id}" = { type = "certificate" }
@@ -118,7 +118,7 @@ output "data_sources" {
       payload    = "öpen sesame\n"
       expiration = "2099-01-01T00:00:00Z"
       metadata   = { stage = "one" }
-      acl        = [{ read = [{ users = ["alice"], project_access = false }] }]
+      acl        = [{ read = [{ users = ["user1"], project_access = false }] }]
     }
     "data.openstack_keymanager_secret_v1.key" = {
       payload    = "AAECAwQFBgcICQoLDA0O/w=="
