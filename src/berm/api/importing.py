@@ -5,8 +5,8 @@ from collections.abc import Collection
 from berm.addresses import InstanceAddress, format_module
 from berm.api.session import Session
 from berm.api.stored_values import StoredValues
-from berm.diagnostics import BermError, Diagnostic, did_you_mean, failure, raise_errors
-from berm.engine.blueprint import Blueprint
+from berm.diagnostics import Diagnostic, did_you_mean, failure, raise_errors
+from berm.engine.blueprint import Blueprint, not_declared
 from berm.engine.imports import import_object
 from berm.engine.nodes import Node, ResourceNode
 from berm.engine.objects import Known
@@ -28,7 +28,7 @@ def import_instance(session: Session, address: InstanceAddress, id: str, folder:
     node = blueprint.resources.get(address.block)
     if node is None:
         hint = did_you_mean(address.block, blueprint.resources) or " Write its resource block first."
-        raise _not_declared(address, hint)
+        raise not_declared(address, hint)
     variables, warnings = session.variables(config.root.module)
     store = session.store(config.root.module)
     if slot in store.state.objects:
@@ -58,22 +58,18 @@ def _needs(node: Node) -> Collection[Node]:
     return node.needs
 
 
-def _not_declared(address: InstanceAddress, hint: str) -> BermError:
-    return failure("Configuration for import target does not exist", f"{address} is not in the configuration.{hint}")
-
-
 def _site(walk: Walk, node: ResourceNode, address: InstanceAddress) -> Site:
     """Refuses an instance that the configuration lacks, since the next apply would destroy its object."""
     scope = next((scope for scope in walk.scopes[node.module] if scope.address == address.module), None)
     if scope is None:
-        raise _not_declared(address, f" There is no {format_module(address.module)}, or none that is known yet.")
+        raise not_declared(address, f" There is no {format_module(address.module)}, or none that is known yet.")
     expansion = walk.expand(node, scope)
     if not expansion.known:
         detail = f"The {expansion.kind} of {node.address} depends on what is not in the state. Import that first."
         raise failure(f"Invalid {expansion.kind} argument", detail, node.range)
     if address.key not in expansion.instances:
         some = [str(InstanceAddress(address.module, address.resource, key)) for key in list(expansion.instances)[:3]]
-        raise _not_declared(address, f" Its block has {', '.join(some) or 'no instances'}.")
+        raise not_declared(address, f" Its block has {', '.join(some) or 'no instances'}.")
     return Site(walk, node, scope, address.key, expansion.instances[address.key])
 
 

@@ -200,6 +200,10 @@ def creating_first(nodes: Iterable[Node]) -> set[ResourceNode]:
 
 def missing_import_target(address: str, can_generate: bool) -> BermError:
     hint = " Write that resource block, or let plan write it with -generate-config-out=FILE." * can_generate
+    return not_declared(address, hint)
+
+
+def not_declared(address: object, hint: str) -> BermError:
     return failure("Configuration for import target does not exist", f"{address} is not in the configuration.{hint}")
 
 

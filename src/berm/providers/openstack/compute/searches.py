@@ -21,7 +21,7 @@ from berm.provider.resource import DataSource
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.compute.server_nics import observe_nics
-from berm.providers.openstack.compute.server_sources import observe_source
+from berm.providers.openstack.compute.server_sources import NO_IMAGE, observe_source
 from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVER_GROUPS, SERVERS
 from berm.providers.openstack.search import Search
 from berm.providers.openstack.times import instant
@@ -29,7 +29,6 @@ from berm.providers.openstack.zone_search import ZoneSearch, zones_of
 
 _REGION = string(DEFAULTED | LOCAL)
 _NIC = dict.fromkeys(("uuid", "name", "port", "fixed_ip_v4", "fixed_ip_v6", "mac"), string(COMPUTED))
-_FROM_VOLUME = "Attempt to boot from volume - no image supplied"
 _TIME = string(COMPUTED, decode=lambda text: f"{instant(text):%Y-%m-%d %H:%M:%S} +0000 UTC")
 
 
@@ -68,7 +67,7 @@ class ServerSearch(DataSource[Cloud]):
             observe_source(op, "image", IMAGES, server, "Image not found"),
         )
         op.values["network"] = [{name: nic[name] for name in _NIC} for nic in op["network"]]
-        op["image_id"] = op["image_id"] or _FROM_VOLUME
+        op["image_id"] = op["image_id"] or NO_IMAGE
 
 
 class ServerGroupSearch(Search):
