@@ -131,7 +131,7 @@ def _check_local_disks(disks: list[Json], flavor: Json) -> None:
 def plan(call: Call, mappings: list[Json], image_id: str, flavor: Json) -> list[Json]:
     """Every disk of a new server, checked and with its `device`. The root disk is first."""
     disks = [_normalised(given, image_id) for given in mappings if not truthy(given.get("no_device"))]
-    if image_id and not any(disk["boot_index"] == 0 for disk in disks):
+    if image_id and not mappings:
         disks.append(
             _normalised(
                 {"source_type": "image", "destination_type": "local", "boot_index": 0, "uuid": image_id}, image_id

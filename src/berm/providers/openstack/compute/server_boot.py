@@ -8,6 +8,7 @@ from berm.provider.survey import values_at
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute.server_disks import (
     boots_from_volume,
+    is_root,
 )
 from berm.providers.openstack.compute.server_fields import encode_user_data
 from berm.providers.openstack.compute.server_nics import requested_nics
@@ -25,6 +26,10 @@ async def boot(op: Op) -> Data:
     body: Data = op.create_body() | {"flavorRef": await chosen_flavor(op)}
     from_volume = boots_from_volume(op["block_device"])
     body["imageRef"] = "" if from_volume else await chosen_image(op)
+    if op["block_device"] and not any(map(is_root, op["block_device"])):
+        # Once it is told of any disk, Nova wants to be told of the root disk too.
+        root = {"source_type": "image", "destination_type": "local", "boot_index": 0, "delete_on_termination": True}
+        body["block_device_mapping_v2"].insert(0, root | {"uuid": body["imageRef"]})
     extras = {
         "user_data": encode_user_data(op.config["user_data"]) if op.config["user_data"] else None,
         "availability_zone": op["availability_zone"] or op["availability_zone_hints"],
