@@ -80,7 +80,7 @@ WORKLOADS = [
     Workload("modules", modules(1000)),
     Workload("plugin", plugin(500)),
     Workload("plugin-quiet", plugin(500), setting=quiet_plugins),
-    Workload("commands", tree(5000), COMMANDS, most_runs=1),
+    Workload("commands", tree(2000), COMMANDS, most_runs=1),
     *(
         Workload(f"{shape.__name__}-{size}", shape(size), CYCLE, ("berm",), most_runs=1, baseline=baseline)
         for shape in (chained, tree, modules, plugin)

@@ -16,7 +16,8 @@ Reader = Callable[[str, str], Awaitable[tuple[Fields, Data | None]]]
 _IMPLICIT = ("id", "region", "tenant_id", "project_id")
 _FIRST = ("name", "description")
 _SECRET_KEY = re.compile(
-    r"pass(?!ive|through)|pwd|secret|token|credential|(private|api|access)[-_ ]?key", re.IGNORECASE
+    r"pass(?!ive|through)|pwd|psk|secret|token|credential|(private|api|access|auth|licen[cs]e|encryption)[-_ ]?key",
+    re.IGNORECASE,
 )
 _SECRET_TEXT = re.compile(r"PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@")
 
