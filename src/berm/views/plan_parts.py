@@ -6,7 +6,8 @@ from berm.addresses import InstanceAddress
 from berm.engine.plan import Change, OutputChange, Plan
 from berm.values import DYNAMIC, Path
 from berm.values.secrecy import with_echoes_marked
-from berm.views.diff.compare import EVERYTHING, Focus, compare
+from berm.views.diff.compare import compare
+from berm.views.diff.focus import EVERYTHING, Focus
 from berm.views.diff.nodes import Node, Secret
 from berm.views.diff.writer import Writer, action_symbols, attribute_name, column_width
 from berm.views.style import Style

@@ -1,9 +1,7 @@
 """Comparing two values. Throughout, None is a side that is absent, which is not the same as a null element."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
-
-from msgspec import Struct
 
 from berm.schema.model import AttributeSchema, BlockSchema, Nested
 from berm.values import (
@@ -18,7 +16,6 @@ from berm.values import (
     Null,
     Object,
     ObjectType,
-    Path,
     Primitive,
     Sequence,
     SetType,
@@ -26,14 +23,13 @@ from berm.values import (
     Type,
     Unknown,
     Value,
-    is_number,
     same,
     unmark_deep,
 )
-from berm.views.diff.alignment import Pair, align, align_unordered
+from berm.views.diff.alignment import Pair
+from berm.views.diff.focus import EVERYTHING, Focus
 from berm.views.diff.nodes import (
     Body,
-    Digits,
     Edit,
     Elements,
     Entries,
@@ -45,6 +41,7 @@ from berm.views.diff.nodes import (
     WriteOnly,
     overall,
 )
+from berm.views.diff.pairing import by_content, by_index, in_order, json_kind
 
 Side: TypeAlias = Value | None
 # A `Nested` describes an attribute here; nested blocks are handled by the body that holds them.
@@ -54,35 +51,6 @@ Absent = Literal["nothing", "null", "null or empty"]
 
 _HIDDEN = SENSITIVE | EPHEMERAL
 _NO_ENTRIES: Mapping[str, Value] = {}
-
-
-class Focus(Struct, frozen=True):
-    """The paths below the present place that force a replacement, and those whose changes are worth showing."""
-
-    replacing: tuple[Path, ...] = ()
-    relevant: tuple[Path, ...] = ((),)
-
-    @property
-    def forces(self) -> bool:
-        return () in self.replacing
-
-    def at(self, step: str | int) -> "Focus":
-        if self is EVERYTHING:
-            return self
-        relevant = ((),) if () in self.relevant else _below(self.relevant, step)
-        focus = Focus(_below(self.replacing, step), relevant)
-        return EVERYTHING if focus == EVERYTHING else focus
-
-    def whole(self) -> "Focus":
-        """For elements that are matched by content, to which an index in a reference does not apply."""
-        return self if () in self.relevant else Focus(self.replacing)
-
-
-EVERYTHING = Focus()
-
-
-def _below(paths: tuple[Path, ...], step: str | int) -> tuple[Path, ...]:
-    return tuple([path[1:] for path in paths if path and str(path[0]) == str(step)])
 
 
 def compare(before: Side, after: Side, shape: Shape, focus: Focus = EVERYTHING, absent: Absent = "null") -> Node:
@@ -130,7 +98,7 @@ def _compare_bare(before: Side, after: Side, shape: Shape, focus: Focus) -> Node
         return _entries(before, after, shape.element, focus, "map")
     if isinstance(shape, TupleType):
         old, new = _elements_of(before), _elements_of(after)
-        pairs = zip(_by_index(old, new), shape.elements, strict=False)
+        pairs = zip(by_index(old, new), shape.elements, strict=False)
         elements = [member for pair, type in pairs for member in _paired(old, new, [pair], type, focus)]
         return Elements(overall(_presence(before, after), elements), focus.forces, True, elements)
     assert isinstance(shape, CollectionType)
@@ -164,7 +132,7 @@ def _pending(before: Side, shape: Shape, focus: Focus) -> Pending:
 
 def _untyped(before: Side, after: Side, focus: Focus) -> Node:
     """Compares as JSON would, where a map is an object and a set is a list."""
-    if before is not None and after is not None and _json_kind(before) != _json_kind(after):
+    if before is not None and after is not None and json_kind(before) != json_kind(after):
         return Retyped("update", False, _untyped(before, None, focus), _untyped(None, after, focus))
     present = after if before is None else before
     if isinstance(present, Keyed):
@@ -172,12 +140,6 @@ def _untyped(before: Side, after: Side, focus: Focus) -> Node:
     if isinstance(present, Sequence):
         return _elements(before, after, DYNAMIC, focus, ordered=True)
     return _scalar(before, after, False)
-
-
-def _json_kind(value: Value) -> type:
-    if isinstance(value, (Keyed, Sequence)):
-        return Keyed if isinstance(value, Keyed) else Sequence
-    return Digits if is_number(value) else type(value)
 
 
 def _entries_of(side: Side) -> Mapping[str, Value]:
@@ -200,20 +162,8 @@ def _entries(before: Side, after: Side, shape: Shape, focus: Focus, kind: Litera
 
 def _elements(before: Side, after: Side, element: Type, focus: Focus, *, ordered: bool) -> Elements:
     old, new = _elements_of(before), _elements_of(after)
-    pairs: Iterable[Pair]
-    if not old or not new or old is new:
-        pairs = _by_index(old, new)
-    elif ordered:
-        pairs = align(_contents(old), _contents(new), _relation(old, new, element))
-    else:
-        pairs = align_unordered(_contents(old), _contents(new))
-    members = _paired(old, new, pairs, element, focus)
+    members = _paired(old, new, in_order(old, new, element) if ordered else by_content(old, new), element, focus)
     return Elements(overall(_presence(before, after), members), focus.forces, ordered, members)
-
-
-def _by_index(old: tuple[Value, ...], new: tuple[Value, ...]) -> list[Pair]:
-    indices = range(max(len(old), len(new)))
-    return [(index if index < len(old) else None, index if index < len(new) else None) for index in indices]
 
 
 def _paired(
@@ -229,40 +179,6 @@ def _paired(
         )
         for left, right in pairs
     ]
-
-
-def _contents(elements: Iterable[Value]) -> list[Hashable]:
-    return [element if type(element) is str else _content(element) for element in elements]
-
-
-def _content(value: Value) -> Hashable:
-    """Equal for elements that agree in what is known of them, marks aside. Unlike Python, it tells `true` from 1."""
-    if isinstance(value, Marked):
-        return _content(value.value)
-    if isinstance(value, Keyed):
-        known = [key for key, member in value.items() if type(_reveal(member)[0]) is not Unknown]
-        return frozenset(zip(known, _contents(map(value.__getitem__, known)), strict=True))
-    if isinstance(value, Sequence):
-        return tuple(_contents(value))
-    if isinstance(value, (Null, Unknown)):
-        return None
-    return value if type(value) is str else (_json_kind(value), value)
-
-
-def _relation(old: tuple[Value, ...], new: tuple[Value, ...], element: Type) -> Callable[[int, int], bool]:
-    """Two objects are shown as one that changes, and so are two texts with a line in common."""
-    lines: dict[str, frozenset[str]] = {}
-
-    def lines_of(text: str) -> frozenset[str]:
-        return lines.get(text) or lines.setdefault(text, frozenset(text.split("\n")))
-
-    def related(left: int, right: int) -> bool:
-        a, b = _reveal(old[left])[0], _reveal(new[right])[0]
-        if isinstance(a, str) and isinstance(b, str):
-            return len(lines_of(a)) + len(lines_of(b)) > 2 and not lines_of(a).isdisjoint(lines_of(b))
-        return isinstance(element, ObjectType) or (element is DYNAMIC and isinstance(a, Keyed) and isinstance(b, Keyed))
-
-    return related
 
 
 def _attributes(
@@ -323,9 +239,9 @@ def _repeated(before: Side, after: Side, nested: Nested, shape: Shape, focus: Fo
         return list(_by_key(before, after, shape, focus).items())
     old, new = _elements_of(before), _elements_of(after)
     if nested.nesting == "list":
-        members = _paired(old, new, _by_index(old, new), shape, focus)
+        members = _paired(old, new, by_index(old, new), shape, focus)
     else:
-        members = _paired(old, new, align_unordered(_contents(old), _contents(new)), shape, focus.whole())
+        members = _paired(old, new, by_content(old, new), shape, focus.whole())
     return [(None, member) for member in members]
 
 
