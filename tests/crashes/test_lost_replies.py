@@ -24,6 +24,15 @@ resource "openstack_networking_network_v2" "it" {
   %s
 }
 """
+DOOMED = """
+resource "openstack_networking_secgroup_v2" "it" { name = var.prefix }
+
+resource "openstack_networking_secgroup_rule_v2" "it" {
+  security_group_id = openstack_networking_secgroup_v2.it.id
+  direction         = "ingress"
+  ethertype         = "IPv4"
+}
+"""
 SERVER = """
 data "openstack_images_image_v2" "os" { name = var.image }
 
@@ -251,6 +260,19 @@ def test_a_delete_that_is_still_at_work_is_waited_for(site, proxy, monkeypatch):
     proxy.intercept("GET", old, lambda reply: site.client.remove(f"network/networks/{old}") or reply)
     site.apply()
     assert len(ids(site, "network")) == 1
+    assert_same(site.client, site)
+
+
+def test_a_killed_destroys_own_deletes_are_no_drift(site, proxy):
+    site.write(NETWORK % "" + DOOMED).apply()
+    (network,) = ids(site, "network")
+    group = "openstack_networking_secgroup_v2.it"
+    kill_at(site, proxy, site.attributes(group)["id"], "-destroy", f"-target={group}", method="DELETE")
+    assert "outside of berm" not in site.run("plan", "-refresh-only").text
+    site.client.remove(f"network/networks/{network}")
+    assert [change["address"] for change in site.plan_json()["resource_drift"]] == [ADDRESS]
+    site.write(NETWORK % "").run("plan", "-out=plan")
+    site.run("apply", "plan")
     assert_same(site.client, site)
 
 

@@ -14,9 +14,9 @@ from berm.engine.progress import Tracked
 from berm.engine.walk import Walk, Warn
 from berm.provider import Provider, Reply
 from berm.provider.batching import Memo
-from berm.provider.notes import is_unfinished
+from berm.provider.notes import DELETING, has_note, is_unfinished
 from berm.provider.protocol import Mover, MoveRequest
-from berm.state.model import Slot, State
+from berm.state.model import Slot, State, StoredObject
 from berm.values import Null, identical
 from berm.values.secrecy import keep_out_of_logs
 
@@ -37,6 +37,10 @@ class Refresher:
             slot.address: slot for slot, stored in state.objects.items() if slot.deposed and is_pending(stored)
         }
         self._successions: Memo[Slot, None] = Memo()
+        # The blocks in which a delete was cut off.
+        self._deleting = {
+            slot.address.block for slot, stored in state.objects.items() if has_note(stored.private, DELETING)
+        }
 
     async def current(
         self, node: ResourceNode, slot: Slot, address: ProviderAddress, provider: Provider
@@ -123,8 +127,12 @@ class Refresher:
         self._known[slot] = known
         self.state.edit({slot: known.stored if known else None})
 
+    def _deleted_by_berm(self, stored: StoredObject) -> bool:
+        """Dependents are deleted first, except those that the cloud deletes along with what they depend on."""
+        return has_note(stored.private, DELETING) or not self._deleting.isdisjoint(stored.dependencies)
+
     def _note_drift(self, slot: Slot, provider: ProviderAddress, before: Known, after: Known | None) -> None:
-        if is_pending(before.stored):
+        if is_pending(before.stored) or (after is None and self._deleted_by_berm(before.stored)):
             return
         origin = self._origins.get(slot.address)
         unchanged = after is not None and identical(before.instance.value, after.instance.value)

@@ -3,28 +3,27 @@
 from time import time
 
 from berm.diagnostics import BermError
+from berm.provider.notes import DELETING
 from berm.provider.recovery import Recoverable, patience
-from berm.provider.resource import Api, Operation
+from berm.provider.resource import Api, Operation, Resource
 from berm.provider.waiting import Deadline
 
-# The note on an object whose delete may have been sent: the time at which that delete would have given up.
-_DELETING = "deleting"
 
-
-async def delete_on_record(resource: Recoverable[Api], op: Operation[Api]) -> None:
-    op.notes[_DELETING] = int(time() + op.deadline.seconds)
+async def delete_on_record(resource: Resource[Api], op: Operation[Api]) -> None:
+    op.notes[DELETING] = int(time() + op.deadline.seconds)
     await op.record()
     try:
         await resource.delete(op)
     except BermError:
-        del op.notes[_DELETING]
+        del op.notes[DELETING]
         await op.record()
         raise
 
 
-async def has_departed(resource: Recoverable[Api], op: Operation[Api]) -> bool:
+async def has_departed(resource: Resource[Api], op: Operation[Api]) -> bool:
     """Comes before each read, and waits to see what comes of a delete that was cut off."""
-    if (until := op.notes.pop(_DELETING, None)) is None:
+    until = op.notes.pop(DELETING, None)
+    if until is None or not (isinstance(resource, Recoverable) and resource.proof):
         return False
     arrival = time() + patience(until)
     async for _ in Deadline(until - time()).attempts():

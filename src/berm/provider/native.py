@@ -139,7 +139,7 @@ class NativeProvider(Generic[Api]):
             op.notes[UNCOMPARED] = True
         async with self._connected(resource, op):
             exists = True
-            if isinstance(resource, Recoverable) and await has_departed(resource, op):
+            if await has_departed(resource, op):
                 exists = False
             elif isinstance(resource, Recoverable) and UNFINISHED in op.notes:
                 exists = await resource.resolve(op)
@@ -250,7 +250,7 @@ class NativeProvider(Generic[Api]):
         if prior:
             op.prior = to_plain(prior.value)
             op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}
-        if action == "delete" and isinstance(resource, Recoverable) and resource.proof:
+        if action == "delete":
             return await self._change(request, op, start.private, partial(delete_on_record, resource))
         return await self._change(request, op, start.private, getattr(resource, action))
 

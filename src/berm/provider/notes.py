@@ -9,6 +9,8 @@ from berm.values import dump_json, load_json
 _KEY = "berm"
 # The note on an object whose create has not finished, and can still be. Without an ID, it may not even exist.
 UNFINISHED = "unfinished"
+# The note on an object whose delete may have been sent: the time at which that delete would have given up.
+DELETING = "deleting"
 # How the key of a note on a step of an update starts. For as long as there is one, plan asks for another update.
 BEGUN = "begun_"
 # The note on an imported object that `restate` has yet to compare with a configuration.
@@ -33,8 +35,12 @@ def with_notes(private: bytes, notes: dict[str, Any]) -> bytes:
     return dump_json({**_document(private), _KEY: notes})
 
 
+def has_note(private: bytes, name: str) -> bool:
+    return name.encode() in private and name in _document(private).get(_KEY, {})
+
+
 def is_unfinished(private: bytes) -> bool:
-    return UNFINISHED.encode() in private and UNFINISHED in _document(private).get(_KEY, {})
+    return has_note(private, UNFINISHED)
 
 
 def abandoned(private: bytes) -> bytes:
