@@ -1,16 +1,16 @@
 import shlex
 from pathlib import Path
 
-from berm.cli.completion import SCRIPTS, candidates
+from berm.cli.completion import candidates
 from berm.cli.flags import Flag, UsageError
 from berm.cli.invocation import Command, Invocation
+from berm.cli.shells import SCRIPTS, for_bash
 
 
 def run(invocation: Invocation) -> int:
     arguments = invocation.arguments
     if arguments["line"] is not None:
-        for word, description in candidates(arguments["line"]).items():
-            invocation.print(f"{word}\t{description}")
+        _answer(invocation, arguments["line"], arguments.expect(0, 1))
         return 0
     if arguments["install"] and arguments["uninstall"]:
         raise UsageError("Choose one of -install and -uninstall.")
@@ -26,6 +26,16 @@ def run(invocation: Invocation) -> int:
     with reporting("Failed to set up completion"):
         (_install if arguments["install"] else _uninstall)(invocation, _places(invocation, shells))
     return 0
+
+
+def _answer(invocation: Invocation, line: str, shells: list[str]) -> None:
+    """A script that an earlier berm saved names no shell. It would not quote names, so it gets none."""
+    found = candidates(line, invocation.process if shells else None)
+    if shells == ["bash"]:
+        lines = list(for_bash(found, line, invocation.arguments["piece"]))
+    else:
+        lines = [f"{word}\t{description}" if description else word for word, description in found.items()]
+    invocation.print("".join(f"{each}\n" for each in lines), end="")
 
 
 def _places(invocation: Invocation, shells: list[str]) -> dict[str, tuple[Path, Path]]:
@@ -68,10 +78,11 @@ def _uninstall(invocation: Invocation, places: dict[str, tuple[Path, Path]]) -> 
 COMMAND = Command(
     run,
     "[options] [SHELL]",
-    "Prints the script that completes berm's commands and options in bash, zsh or fish.",
+    "Prints the script that completes commands, options, addresses, outputs and workspaces in bash, zsh or fish.",
     (
         Flag("install", "Save the script, and add a line that loads it to the shell's start-up file."),
         Flag("uninstall", "Remove the saved script."),
         Flag("line", "Print the words that can complete this command line. The scripts use it.", "TEXT", None),
+        Flag("piece", "The end of that line which bash will replace.", "TEXT", ""),
     ),
 )
