@@ -43,6 +43,33 @@ def test_one_process_for_each_configuration_and_none_left(toy):
     assert not any(alive(pid) or socket.parent.exists() for pid, socket in started(toy))
 
 
+@pytest.mark.parametrize(("source", "relieved"), [("hashicorp/time", True), ("example/toy", False)])
+def test_only_a_utility_plugin_is_replaced_after_many_calls(toy, monkeypatch, source, relieved):
+    monkeypatch.setattr("berm.providers.plugin.shifts.CALLS_PER_SHIFT", 8)
+    for path in (toy.directory / "versions.tf", Path(toy.environment["TF_CLI_CONFIG_FILE"])):
+        path.write_text(path.read_text().replace("example/toy", source))
+    toy.program.with_name("terraform-provider-time").symlink_to(toy.program)
+    toy.write("""
+        provider "toy" { label = "set" }
+        data "toy_echo" "a" {
+          count = 6
+          text  = count.index
+        }
+        output "labels" { value = data.toy_echo.a[*].label }
+    """).apply()
+    assert toy.outputs() == {"labels": ["set"] * 6}
+    assert (len(started(toy)) > 1) == relieved
+    assert not any(alive(pid) or socket.parent.exists() for pid, socket in started(toy))
+
+
+def test_arguments_that_passed_are_validated_once_and_others_for_each_instance(toy):
+    things = 'resource "toy_thing" "a" {{\n count = 4\n name = count.index < 2 ? "same" : "{}"\n}}\n'
+    toy.write(things.format("other")).apply()
+    assert (toy.noted("validated").count("same"), toy.noted("validated").count("other")) == (1, 1)
+    text = toy.write(things.format("bad")).run("plan", code=1).text
+    assert "toy_thing.a[2]" in text and "toy_thing.a[3]" in text
+
+
 def test_a_private_socket_and_nothing_left_after_kill_9(toy):
     with toy.write(thing("hang")).start("apply", "-auto-approve") as berm:
         (its_child,) = eventually(lambda: toy.noted("hanging"))

@@ -107,8 +107,9 @@ class Toy:
         }
 
     async def ValidateResourceConfig(self, request):
-        bad = load(request.config).get("name") == "bad"
-        return {"diagnostics": said("error", "Bad name", "name") if bad else []}
+        name = load(request.config).get("name")
+        note("validated", name)
+        return {"diagnostics": said("error", "Bad name", "name") if name == "bad" else []}
 
     async def ConfigureProvider(self, request):
         self.label = load(request.config)["label"]

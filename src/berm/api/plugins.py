@@ -36,7 +36,7 @@ class Plugins:
         if self._sandbox is None or names.intersection(workspace.sandbox_allow):
             environment = workspace.environment if self._sandbox is None else {**workspace.environment, **self._sandbox}
             return PluginProvider(self._program(source, environment), workspace.parallelism)
-        if (identity.host, identity.namespace) != (DEFAULT_REGISTRY, "hashicorp") or source.type not in HARMLESS:
+        if not _is_utility(identity):
             raise refusal(f"The provider {source}", source)
         restricted = Restricted(self._program(source, workspace.environment), workspace.parallelism)
         restricted.source = source
@@ -55,7 +55,8 @@ class Plugins:
         if identity not in self._programs:
             installed = self._find(source)
             cache = SchemaCache(installed.checksum, workspace.environment, environment)
-            program = Program(str(source), installed.executable, workspace.directory, environment, cache)
+            place = installed.executable, workspace.directory, environment
+            program = Program(str(source), *place, cache, utility=_is_utility(identity))
             self._cleanup.callback(program.close)
             self._programs[identity], self._versions[identity] = program, installed.version
         return self._programs[identity]
@@ -71,3 +72,7 @@ class Plugins:
                 with suppress(BermError):
                     return find_provider(structs.replace(source, namespace=namespace), *place)
             raise
+
+
+def _is_utility(source: ProviderSource) -> bool:
+    return (source.host, source.namespace) == (DEFAULT_REGISTRY, "hashicorp") and source.type in HARMLESS

@@ -27,8 +27,6 @@ _HANDSHAKE = {
 }
 # A socket's path holds about 100 bytes, of which our folder and the plugin's file name take up to 35.
 _LONGEST_TEMPORARY_FOLDER = 65
-# One this small has a heap of a few megabytes, which Go's default would collect every few calls.
-_SMALL_PLUGIN = 35 << 20
 # Its input ends when berm does, however that happens.
 _WATCHDOG = 'read -r plugin; read -r never; [ -z "$plugin" ] || kill -s KILL -- "-$plugin"; rm -rf -- "$1"'
 
@@ -72,8 +70,6 @@ class Process:
         self._cleanup.enter_context(watchdog)
         self._cleanup.callback(watchdog.kill)
         tuning = {} if environment.get("TF_LOG") else {"TF_LOG_SDK": "off"}
-        if executable.stat().st_size < _SMALL_PLUGIN:
-            tuning["GOGC"] = "400"
         inherited = {name: value for name, value in environment.items() if name != "PLUGIN_CLIENT_CERT"}
         # Old plugins put their socket in TMPDIR, whatever they are told.
         private = {"PLUGIN_UNIX_SOCKET_DIR": folder, "TMPDIR": folder}
@@ -117,6 +113,10 @@ class Process:
             case ["1", protocol, _, _, *_]:
                 raise self._unusable(f"It speaks protocol {protocol}, and berm 5 and 6. Select another version of it.")
         raise self._unusable(f"It is not a provider plugin: its first line was {line[:200]!r}.")
+
+    @property
+    def busy(self) -> bool:
+        return self._channel.busy
 
     def _printed(self, message: bytes) -> None:
         for line in MESSAGES["Output"].FromString(message).data.splitlines():
@@ -168,7 +168,7 @@ class Process:
 
     def close(self) -> None:
         with closing(self._channel), self._cleanup:
-            if self._channel.busy:  # an interruption has abandoned some calls
+            if self.busy:  # an interruption has abandoned some calls
                 with suppress(Disconnected, Refused):
                     self._channel.call_blocking(STOP.path(self.protocol), b"", _EXIT_TIMEOUT)
             with suppress(Refused, subprocess.TimeoutExpired):

@@ -9,17 +9,30 @@ from berm.providers.plugin.process import Process
 from berm.providers.plugin.replies import warnings_in
 from berm.providers.plugin.schema_cache import SchemaCache
 from berm.providers.plugin.schemas import Schemas
+from berm.providers.plugin.shifts import Shifts
+
+# A utility plugin's heap is a few megabytes, which Go's default would collect every few calls.
+_UTILITY_TUNING = {"GOGC": "400"}
 
 
 class Program:
     """A process takes one configuration. The first also serves whatever needs none."""
 
     def __init__(
-        self, name: str, executable: Path, directory: Path, environment: Mapping[str, str], cache: SchemaCache
+        self,
+        name: str,
+        executable: Path,
+        directory: Path,
+        environment: Mapping[str, str],
+        cache: SchemaCache,
+        utility: bool,
     ) -> None:
-        self._launch = partial(Process, name, executable, directory, environment)
+        """A `utility` plugin is known to be small, and to keep nothing between calls."""
+        tuned = {**_UTILITY_TUNING, **environment} if utility else environment
+        self._launch = partial(Process, name, executable, directory, tuned)
         self._cache = cache
-        self._processes: list[Process] = []
+        self._utility = utility
+        self._processes: list[Process | Shifts] = []
         self._configured = 0
 
     @cached_property
@@ -27,27 +40,37 @@ class Program:
         if cached := self._cache.load():
             return cached
         process = self._launch()
-        self._processes.append(process)
+        self._employ(process)
         reply = process.call_blocking(GET_SCHEMAS)
         warnings_in(reply)
         self._cache.save(process.protocol, reply.SerializeToString())
         return Schemas(process.protocol, reply)
 
-    def any_process(self) -> Process:
+    def any_process(self) -> Process | Shifts:
         return self._process(0)
 
-    def process_to_configure(self) -> Process:
+    def process_to_configure(self) -> Process | Shifts:
         process = self._process(self._configured)
         self._configured += 1
         return process
 
-    def _process(self, index: int) -> Process:
-        abilities = self.schemas.abilities
-        if index == len(self._processes):
-            self._processes.append(self._launch())
-            if not abilities.schema_optional:  # it may set itself up in this call
-                self._processes[index].call_blocking(GET_SCHEMAS)
+    def _process(self, index: int) -> Process | Shifts:
+        if self.schemas and index == len(self._processes):  # learning the schemas may start the first
+            self._employ(self._launch_ready())
         return self._processes[index]
+
+    def _employ(self, process: Process) -> None:
+        self._processes.append(Shifts(process, self._launch_ready) if self._utility else process)
+
+    def _launch_ready(self) -> Process:
+        process = self._launch()
+        try:
+            if not self.schemas.abilities.schema_optional:  # it may set itself up in this call
+                process.call_blocking(GET_SCHEMAS)
+        except BaseException:
+            process.close()
+            raise
+        return process
 
     def close(self) -> None:
         while self._processes:

@@ -9,6 +9,7 @@ from typing import Any
 from berm.addresses import Mode
 from berm.diagnostics import BermError, Diagnostic, failure, has_errors
 from berm.hcl import Function
+from berm.provider.batching import Memo
 from berm.provider.protocol import ApplyRequest, Instance, Lease, MoveRequest, PlanReply, PlanRequest, Provider, Reply
 from berm.providers.plugin import messages
 from berm.providers.plugin.messages import Method
@@ -22,6 +23,7 @@ from berm.providers.plugin.replies import (
     warnings_in,
     with_empty_blocks,
 )
+from berm.providers.plugin.shifts import Shifts
 from berm.schema import BlockSchema, Schema
 from berm.values import Null, Object, Value, dump_json, from_stored
 from berm.version import LANGUAGE_VERSION
@@ -36,9 +38,10 @@ class PluginProvider:
     def __init__(self, program: Program, parallelism: int | None = None) -> None:
         self.parallelism = parallelism or 10
         self._program = program
-        self._process: Process | None = None  # set once configured
+        self._process: Process | Shifts | None = None  # set once configured
         self._meta: Object | None = None
         self._functions: dict[str, Function] = {}
+        self._verdicts: Memo[tuple[Mode, str, bytes], list[Diagnostic]] = Memo()
         # Any call but a validation or an upgrade may reach the provider's API. The engine bounds the changes itself.
         self._remote_calls = asyncio.Semaphore(self.parallelism)
         self._local_calls = asyncio.Semaphore(_LOCAL_CALLS_AT_ONCE)
@@ -75,11 +78,18 @@ class PluginProvider:
         return diagnostics_in(await self._ask(messages.VALIDATE_CONFIG, config=sent))
 
     async def validate(self, mode: Mode, type: str, config: Object) -> list[Diagnostic]:
+        """Arguments that have passed are not sent again, for another instance or for the apply."""
         sent = to_message(config, self._block(type, mode).type)
-        return diagnostics_in(await self._ask(messages.VALIDATE[mode], type=type, config=sent, abilities=_ABILITIES))
+
+        async def ask() -> list[Diagnostic]:
+            reply = await self._ask(messages.VALIDATE[mode], type=type, config=sent, abilities=_ABILITIES)
+            return diagnostics_in(reply)
+
+        return list(await self._verdicts.get((mode, type, sent["packed"]), ask, keep=lambda found: not found))
 
     async def configure(self, config: Object) -> list[Diagnostic]:
         self._process = self._program.process_to_configure()
+        self._verdicts = Memo()  # a plugin may check more once it is configured
         sent = to_message(config, self._program.schemas.config.type)
         reply = await self._call(messages.CONFIGURE, version=LANGUAGE_VERSION, config=sent, abilities=_ABILITIES)
         return diagnostics_in(reply)
