@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from berm.engine import applier, decisions
+
 # compact() makes the whole list unknown as soon as one port is new.
 SERVERS = """
 variable "servers" { default = 2 }
@@ -120,6 +122,33 @@ def test_waiting_that_would_make_a_cycle_makes_it_certain(project, cloud):
     """).apply()
     text = project.apply("-var=round=2").text
     assert "may be replaced" not in text and "2 added, 1 changed, 2 destroyed" in text
+
+
+@pytest.mark.parametrize("certain_at", ["plan", "apply"])
+def test_one_search_settles_a_chain_longer_than_the_stored_dependencies(project, cloud, monkeypatch, certain_at):
+    searches, search = [], decisions.blocked_decisions
+
+    def counted(pending):
+        searches.append(search(pending))
+        return searches[-1]
+
+    monkeypatch.setattr(decisions, "blocked_decisions", counted)
+    monkeypatch.setattr(applier, "blocked_decisions", counted)
+    link = 'resource "fake_thing" "r{}" {{ triggers_replace = fake_thing.r{}.id }}\n'
+    project.write("".join(link.format(index + 1, index) for index in range(250)), "chain.tf")
+    project.write(f"""
+        variable "round" {{ default = 1 }}
+        resource "fake_thing" "base" {{ triggers_replace = {"var.round" if certain_at == "plan" else 0} }}
+        resource "fake_thing" "source" {{ input = var.round }}
+        resource "fake_thing" "r0" {{
+          triggers_replace = fake_thing.source.output > 1
+          depends_on       = [fake_thing.base]
+        }}
+    """).apply()
+    text = project.apply("-var=round=2").text
+    assert ("may be replaced" in text) == (certain_at == "apply")
+    assert len(list(filter(None, searches))) == 1 and cloud.calls["delete"] == 251 + (certain_at == "plan")
+    project.assert_no_changes("-var=round=2")
 
 
 def test_nothing_is_destroyed_when_the_value_never_becomes_known(project, cloud):

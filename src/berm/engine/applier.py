@@ -8,10 +8,11 @@ from berm.diagnostics import BermError, error, failure, has_errors, warning
 from berm.engine.agenda import Agenda
 from berm.engine.blueprint import Blueprint
 from berm.engine.changes import ChangeMaker, Ledger
+from berm.engine.decisions import blocked_decisions
 from berm.engine.ephemeral import open_ephemeral
 from berm.engine.nodes import CallNode, ProviderNode, ResourceNode
 from berm.engine.objects import recall
-from berm.engine.operations import OperationGraph, blocked_decisions
+from berm.engine.operations import OperationGraph
 from berm.engine.outputs import store_outputs
 from berm.engine.plan import Applied, Change, Plan
 from berm.engine.progress import Tracked
@@ -24,6 +25,7 @@ from berm.engine.variables import Given
 from berm.engine.walk import Stage, Walk
 from berm.provider.waiting import Company, company
 from berm.state.model import Edits, Slot
+from berm.values.secrecy import keep_out_of_logs
 
 PROVISIONED_AT_ONCE = 10
 
@@ -124,10 +126,12 @@ class Applier:
             if node.resource.mode == "ephemeral":
                 await open_ephemeral(Site(walk, node, scope, key, names))
             elif change and change.action not in ("delete", "forget"):
+                keep_out_of_logs(change.after)
                 scope.set_instance(node, key, change.after)
             elif stored := self._plan.prior_state.objects.get(slot):
                 provider = walk.runtime.providers.unconfigured(node.binding.node.source)
                 value = (await recall(slot, stored, node.schema, provider)).value
+                keep_out_of_logs(value)
                 scope.set_instance(node, key, value)
                 if node in walk.checks and walk.stage == "apply" and self._selection.covers(node, slot.address):
                     Site(walk, node, scope, key, names).check_all(value)

@@ -4,15 +4,16 @@ Each block has one join per module instance, so a group waits for a group throug
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Iterable, Set
 from itertools import chain
 from typing import Literal
 
 from berm.addresses import ModuleInstance, module_path
 from berm.engine.blueprint import Blueprint
 from berm.engine.conditions import conditions_of
+from berm.engine.decisions import waits_if_spared
 from berm.engine.nodes import ImportNode, Node, ResourceNode
-from berm.engine.ordering import find_cycle, knotted, sort_graph
+from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.plan import Change, Plan
 from berm.engine.removals import Removals
 from berm.engine.scheduler import Kind, Operation
@@ -33,20 +34,6 @@ _DOUBTFUL_DELETES = "doubtful deletes"
 _RELEASING_WRITES = "releasing writes"
 
 _Ties = Iterable[tuple[Operation, Tie]]
-
-
-def blocked_decisions(pending: Collection[Operation]) -> list[Operation]:
-    """The decisions that wait, through these operations, for a delete that waits for them."""
-    undecided = {operation for operation in pending if operation.kind == "decide"}
-    knots = knotted(pending, lambda operation: _waits_if_spared(operation, undecided)) if undecided else []
-    return [operation for operation in knots if operation in undecided]
-
-
-def _waits_if_spared(operation: Operation, undecided: Set[Operation]) -> list[Operation]:
-    """A delete that its decision makes needless waits for nothing else."""
-    if undecided and operation.kind == "delete" and (own := [wait for wait in operation.waits if wait in undecided]):
-        return own
-    return operation.waits
 
 
 def _ties(operations: Iterable[Operation], role: Literal["provides", "needs"], handover: bool = False) -> _Ties:
@@ -303,7 +290,7 @@ class OperationGraph:
         stuck = dict.fromkeys(self.operations if self._weak else ())
 
         def waits(operation: Operation) -> list[Operation]:
-            return [wait for wait in _waits_if_spared(operation, undecided) if wait in stuck]
+            return [wait for wait in waits_if_spared(operation, undecided) if wait in stuck]
 
         while True:
             for operation in sort_graph(stuck, waits):

@@ -28,20 +28,6 @@ def sort_graph(items: Collection[T], needs: Needs[T]) -> list[T]:
     return ordered
 
 
-def knotted(items: Iterable[T], needs: Needs[T]) -> list[T]:
-    """The items that are in a cycle, or between two."""
-    left = dict.fromkeys(items)
-
-    def needs_left(item: T) -> list[T]:
-        return [need for need in needs(item) if need in left]
-
-    for item in sort_graph(left, needs_left):
-        del left[item]
-    for item in sort_graph(left, dependents(left, needs_left).__getitem__):
-        del left[item]
-    return list(left)
-
-
 def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
     """The starts included."""
     found = set(starts)

@@ -39,9 +39,13 @@ def _either(first: Value, second: Value) -> Unknown:
 
 
 def settle_cycles(plan: Plan, blueprint: Blueprint, selection: Selection) -> None:
-    """A replacement is certain after all if its values cannot be known until the old object is gone."""
+    """A replacement is certain after all if its values cannot be known until the old object is gone.
+
+    A certain delete has more that wait for it, so the graph is built again to see that it holds no new loop.
+    """
     while any(change.tentative for change in plan.changes):
-        from berm.engine.operations import OperationGraph, blocked_decisions
+        from berm.engine.decisions import blocked_decisions
+        from berm.engine.operations import OperationGraph
 
         blocked = blocked_decisions(OperationGraph(plan, blueprint, selection).operations)
         if not blocked:
