@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from benchmarks.workload import CYCLE, Setting, Workload
+from benchmarks.workload import CYCLE, OWN_STEPS, Setting, Workload
 
 
 def chained(resources):
@@ -60,18 +60,30 @@ def quiet_plugins():
     return nullcontext(Setting({"TF_LOG_SDK": "off"}))
 
 
-COMMANDS = (
-    "init",
-    "validate",
-    "fmt",
-    "plan",
-    "show plan",
-    "show -json plan",
-    "apply",
-    "show -json",
-    "state list",
-    "state pull",
-)
+def untidy(blocks):
+    """Files of 100 blocks for `fmt`, with nothing indented or aligned."""
+    block = """
+# Server {n}
+resource "openstack_compute_instance_v2" "server{n}" {{
+name="${{var.prefix}}-{n}"
+flavor_name = var.large?"m1.large":"m1.small" # by size
+security_groups = [ "default",openstack_networking_secgroup_v2.web.name ]
+metadata = merge(var.tags,{{ role="web", index={n} }})
+
+network {{
+uuid = openstack_networking_network_v2.it.id
+}}
+}}
+"""
+    return {
+        f"part{start}.tf": "".join(block.format(n=n) for n in range(start, min(start + 100, blocks)))
+        for start in range(0, blocks, 100)
+    }
+
+
+PLAN_COMMANDS = ("validate", "graph", "plan", "show plan", "show -json plan", *OWN_STEPS)
+STATE_VERBS = ("list", "show", "pull", "mv", "rm", "push")
+STATE_COMMANDS = ("apply", "show -json", "output -json", *(f"state {verb}" for verb in STATE_VERBS))
 
 WORKLOADS = [
     Workload("one", {"main.tf": 'resource "terraform_data" "one" {}\n'}, ("version", "validate", "plan")),
@@ -80,7 +92,11 @@ WORKLOADS = [
     Workload("modules", modules(1000)),
     Workload("plugin", plugin(500)),
     Workload("plugin-quiet", plugin(500), setting=quiet_plugins),
-    Workload("commands", tree(2000), COMMANDS, most_runs=1),
+    Workload("python-api", tree(1000), tools=("berm", "python")),
+    *(Workload(f"fmt-{size}", untidy(size), ("fmt",), needs_init=False) for size in (10, 5000)),
+    *(Workload(f"plans-{size}", tree(size), PLAN_COMMANDS) for size in (10, 2000)),
+    Workload("state-10", modules(10), STATE_COMMANDS, berm_only=("apply",)),
+    Workload("state-10000", modules(10000), STATE_COMMANDS, most_runs=1, berm_only=("apply",)),
     *(
         Workload(f"{shape.__name__}-{size}", shape(size), CYCLE, ("berm",), most_runs=1, baseline=baseline)
         for shape in (chained, tree, modules, plugin)
