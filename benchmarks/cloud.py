@@ -4,8 +4,6 @@ import asyncio
 import json
 import os
 import re
-import shlex
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +15,7 @@ from pathlib import Path
 
 from benchmarks.measure import run, write
 from benchmarks.workload import CYCLE, Setting, Workload
+from tools.lab.login import lab_login
 
 ROOT = Path(__file__).parent.parent
 LAB_LOGS = Path(os.environ.get("OPENSTACK_LAB_HOME", "~/.cache/openstack-lab")).expanduser() / "log"
@@ -111,8 +110,7 @@ def counting_lab_requests():
 @contextmanager
 def lab_project():
     """After a failure the project stays, with what is in it."""
-    exports = subprocess.check_output([ROOT / "tools/lab/openstack", "env", "admin"], text=True)
-    admin = dict(word.split("=", 1) for word in shlex.split(exports) if word != "export")
+    admin = lab_login("admin")
     name = f"berm-benchmark-{uuid.uuid4().hex[:8]}"
     project, user = as_administrator(admin, partial(make_project, name))
     with counting_lab_requests() as served:

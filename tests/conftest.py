@@ -1,15 +1,15 @@
 """Fixtures for what a plain checkout lacks. Each one skips visibly, unless BERM_TEST_NO_SKIP forbids that."""
 
 import os
-import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.backends import servers
 from tests.support.project import Project
+from tools.lab.login import lab_login
 
 ROOT = Path(__file__).parent.parent
 
@@ -49,6 +49,18 @@ def openstack_command():
 
 
 @pytest.fixture(scope="session")
+def server_home():
+    return Path(os.environ.get("BERM_TEST_SERVERS") or pytest.skip('needs servers: eval "$(tools/lab/servers)"'))
+
+
+@pytest.fixture(scope="session")
+def moto(server_home):
+    """Its port."""
+    with servers.moto(server_home) as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
 def reference():
     """The folder that holds the Go providers' schemas."""
     folder = ROOT.parent / "shared" / "reference"
@@ -61,11 +73,7 @@ def lab():
     if not os.environ.get("BERM_TEST_LAB"):
         pytest.skip("needs the lab: tools/lab/openstack up, then BERM_TEST_LAB=1")
 
-    def variables(user):
-        exports = subprocess.check_output([ROOT / "tools/lab/openstack", "env", user], text=True)
-        return dict(word.split("=", 1) for word in shlex.split(exports) if word != "export")
-
-    return {user: variables(user) for user in ("demo", "admin")}
+    return {user: lab_login(user) for user in ("demo", "admin")}
 
 
 @pytest.fixture

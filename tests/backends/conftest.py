@@ -1,4 +1,3 @@
-import os
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,11 +11,6 @@ from tests.state.conftest import HELD
 
 
 @pytest.fixture(scope="session")
-def server_home():
-    return Path(os.environ.get("BERM_TEST_SERVERS") or pytest.skip('needs servers: eval "$(tools/lab/servers)"'))
-
-
-@pytest.fixture(scope="session")
 def postgres(server_home):
     with servers.postgres(server_home) as port:
         yield port
@@ -25,12 +19,6 @@ def postgres(server_home):
 @pytest.fixture(scope="session")
 def seaweed(server_home):
     with servers.seaweed(server_home) as port:
-        yield port
-
-
-@pytest.fixture(scope="session")
-def moto(server_home):
-    with servers.moto(server_home) as port:
         yield port
 
 

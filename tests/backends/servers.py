@@ -15,6 +15,15 @@ from pathlib import Path
 
 KEYS = {"AWS_ACCESS_KEY_ID": "writer", "AWS_SECRET_ACCESS_KEY": "not-a-real-secret"}
 PG_PASSWORD = "not-a-real-password"
+# Each reply goes out in one piece. On a busy machine, Go's AWS SDK can close a connection between headers and body.
+_MOTO = """
+import sys
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import WSGIRequestHandler, run_simple
+
+WSGIRequestHandler.wbufsize = 65536
+run_simple("127.0.0.1", int(sys.argv[1]), DomainDispatcherApplication(create_backend_app))
+"""
 
 
 def free_ports(count):
@@ -124,10 +133,6 @@ def seaweed(home):
 def moto(home):
     """With the table "locks". It takes one request at a time, since its conditional writes are not atomic."""
     (port,) = free_ports(1)
-    program = (
-        "from moto.server import DomainDispatcherApplication as App, create_backend_app as create\n"
-        f"from werkzeug.serving import run_simple; run_simple('127.0.0.1', {port}, App(create))"
-    )
     client = aws("dynamodb", port)
 
     def ready():
@@ -138,7 +143,7 @@ def moto(home):
             BillingMode="PAY_PER_REQUEST",
         )
 
-    with _running([home / "moto/bin/python", "-c", program], ready, env={"AWS_EC2_METADATA_DISABLED": "true"}):
+    with _running([home / "moto/bin/python", "-c", _MOTO, port], ready, env={"AWS_EC2_METADATA_DISABLED": "true"}):
         yield port
 
 

@@ -1,10 +1,6 @@
 """Real plugins, and the toy, give the same plans under berm and OpenTofu, and state passes both ways."""
 
 import json
-import shutil
-import socket
-import subprocess
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -12,7 +8,6 @@ import pytest
 
 from berm.sandbox import Sandbox
 from tests.plugins.relay import relay
-from tests.support.clouds import eventually
 
 both_ways = pytest.mark.parametrize("applier", ["berm", "tofu"])
 
@@ -66,27 +61,8 @@ def test_a_real_protocol_6_plugin(project, tofu, mirrored, applier):
     assert server.things == {}
 
 
-@pytest.fixture
-def moto():
-    program = shutil.which("moto_server") or pytest.skip("needs moto_server on PATH")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
-
-    def listening():
-        with suppress(OSError), socket.create_connection(address):
-            return True
-
-    command = [program, "-H", address[0], "-p", str(address[1])]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            eventually(listening)
-            yield f"http://{address[0]}:{address[1]}"
-        finally:
-            server.kill()
-
-
 def test_aws_on_moto(project, tofu, mirrored, moto):
     mirrored("aws")
     # The variable overrides the endpoint of every service.
-    project.environment |= {"AWS_ENDPOINT_URL": moto, "AWS_EC2_METADATA_DISABLED": "true"}
+    project.environment |= {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{moto}", "AWS_EC2_METADATA_DISABLED": "true"}
     relay("aws", project, tofu, "berm")

@@ -57,6 +57,11 @@ class Proxy(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def handle_error(self, request, address):
+        # A request that its client gave up on can outlive the test, and must not write into the next one's output.
+        if self.fileno() != -1:
+            super().handle_error(request, address)
+
     def seen(self, method, ending):
         return [request for request in self.requests if request.matches(method, ending)]
 
