@@ -77,6 +77,65 @@ def test_a_saved_plan_knows_what_joins_new_objects(changing):
     assert sum(one == "web-12" for one, _ in found) == 2
 
 
+DISKS = """
+variable "sizes" {}
+data "openstack_images_image_v2" "os" { name = "cirros" }
+resource "openstack_networking_network_v2" "it" {}
+resource "openstack_networking_subnet_v2" "it" {
+  network_id = openstack_networking_network_v2.it.id
+  cidr       = "10.0.0.0/24"
+}
+resource "openstack_compute_instance_v2" "it" {
+  name        = "it"
+  flavor_name = "m1.tiny"
+  network { uuid = openstack_networking_subnet_v2.it.network_id }
+  block_device {
+    source_type           = "image"
+    uuid                  = data.openstack_images_image_v2.os.id
+    destination_type      = "volume"
+    volume_size           = sensitive(7)
+    delete_on_termination = true
+  }
+  dynamic "block_device" {
+    for_each = split(",", var.sizes)
+    content {
+      source_type      = "blank"
+      destination_type = "volume"
+      volume_size      = block_device.value
+      boot_index       = -1
+    }
+  }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def with_disks(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("disks"), {"TF_VAR_sizes": "1,2"}, prefix=["-sandbox"])
+    project.write(DISKS).apply()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("option", "volumes"),
+    [
+        ("-refresh-only", "root: keep; disk 1 GB: keep; disk 2 GB: keep"),
+        ("-var=sizes=1,3", "root: keep; disk 1 GB: keep; disk 3 GB: update"),
+        ("-var=sizes=2", "root: keep; disk 1 GB: detach; disk 2 GB: keep"),
+        ("-var=sizes=1,2,4", "root: keep; disk 1 GB: keep; disk 2 GB: keep; disk 4 GB: create"),
+        ("-destroy", "root: destroy, loses data; disk 1 GB: detach; disk 2 GB: detach"),
+        (
+            "-replace=openstack_compute_instance_v2.it",
+            "root: replace, loses data; disk 1 GB: detach; disk 2 GB: detach; disk 1 GB: create; disk 2 GB: create",
+        ),
+    ],
+)
+def test_the_picture_has_a_servers_own_disks(with_disks, option, volumes):
+    with_disks.run("plan", "-out=plan", option)
+    shown = {each.removeprefix("volume ") for each in pictured(page_of(with_disks)) if each.startswith("volume")}
+    assert shown == set(volumes.split("; "))
+
+
 def test_secrets_and_other_files_stay_out(changing):
     page = page_of(changing)
     assert SECRET not in page

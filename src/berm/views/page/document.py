@@ -18,6 +18,7 @@ from berm.views.style import Style
 
 _STYLE = Style(color=True)
 _FEW = 8  # changes, up to which all start unfolded
+_KEY = "Thick border: loses data · Dashed: attached, detached or not certain · Click a change for its diff"
 
 
 def plan_html(plan: Plan) -> str:
@@ -68,15 +69,16 @@ class _Page:
         plan = self._plan
         yield self._header()
         for number, (title, found) in enumerate(losses(plan.changes)):
-            items = (
-                tag("li", tag("a", str(change.slot), href=f"#{self._anchors[change.slot]}"), tag("div", loss))
-                for change, loss in found
-            )
+            lost: dict[Slot, list[Markup]] = {}
+            for change, loss in found:
+                lost.setdefault(change.slot, []).append(tag("div", loss))
+            items = (tag("li", tag("a", str(slot), href=f"#{self._anchors[slot]}"), *lost[slot]) for slot in lost)
             yield _section(f"losses{number}", f"{title} ({len(found)})", tag("ul", *items), class_="losses")
         if len(self._diffs) >= LARGE:
             yield _section("digest", "At a glance", tag("div", *self._digest(), class_="card"))
         if svg := Picture(Topology(plan), self._anchors).svg():
-            legend = tag("p", *map(_badge, ("create", "update", "replace", "destroy", "keep")), class_="legend")
+            badges = map(_badge, ("create", "update", "replace", "destroy", "keep"))
+            legend = tag("p", *badges, tag("span", _KEY, class_="gray"), class_="legend")
             yield _section("picture", "Networks and servers", legend, tag("div", svg, class_="card"))
         if self._groups:
             yield _section("changes", "Changes", self._toolbar(), tag("div", *self._entries(), class_="card"))

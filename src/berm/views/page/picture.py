@@ -15,7 +15,7 @@ _COLUMNS = (("External", 0, 140), ("Routers", 190, 140), ("Networks", 380, 170),
 _HUB, _LINE, _GAP, _PAD, _TOP = 32, 22, 14, 10, 26  # sizes are in pixels
 _TILE, _TILES_ACROSS, _DOT = 162, 3, 20
 _NAMED = 9  # in a box of more, the others are dots
-_PARTS = 4  # lines under a server's name
+_PARTS = 6  # lines under a server's name
 _CHARACTER = 7.25
 # So that nothing is told by colour alone.
 _SIGNS = {"create": "+", "update": "~", "may replace": "?", "replace": "±", "destroy": "-"}
@@ -73,8 +73,9 @@ class Picture:
         parts = self._linked(thing, "volume", "floating IP") if thing.kind == "server" else []
         return sorted(parts, key=lambda part: (-_harm(*part), part[0].kind != "volume"))
 
-    def _worst(self, thing: Thing) -> int:
-        return max([_harm(thing), *(_harm(*part) for part in self._parts(thing))])
+    def _rank(self, thing: Thing) -> list[int]:
+        """Lowest for the one that is most affected, in itself or in its parts."""
+        return sorted([-_harm(thing), *(-_harm(*part) for part in self._parts(thing)), 1])
 
     def _hub(self, thing: Thing) -> _Box:
         column = 1 if thing.kind == "router" else 0 if thing in self._topology.gateways else 2
@@ -93,8 +94,8 @@ class Picture:
             elif thing.kind == "volume" and not self._linked(thing, "server"):
                 crowds[None].append(thing)
         for members in crowds.values():
-            members.sort(key=lambda thing: -self._worst(thing))
-        for members in sorted(crowds.values(), key=lambda members: -self._worst(members[0])):
+            members.sort(key=self._rank)
+        for members in sorted(crowds.values(), key=lambda members: self._rank(members[0])[0]):
             self._crowds.append(box := self._crowd(members))
             self._edges += [(self._boxes[other], box, fate) for other, fate in self._linked(members[0], "network")]
 
@@ -107,6 +108,9 @@ class Picture:
             tiles = [list(self._tile(thing, _PAD + place * _TILE, y)) for place, thing in enumerate(row)]
             shapes += [shape for tile in tiles for shape in tile]
             y += max(map(len, tiles)) * _LINE + 12
+        if dots:
+            shapes.append(tag("text", f"and {len(dots)} more", x=_PAD, y=y + 8, class_="note"))
+            y += 16
         across = (width - 2 * _PAD) // _DOT
         for place, thing in enumerate(dots):
             x, top = _PAD + place % across * _DOT, y + place // across * 26

@@ -13,6 +13,7 @@ from berm.values import SENSITIVE, Marked, Null, Path, Unknown, Value, from_plai
 from berm.values.paths import value_at
 from berm.values.secrecy import secrets_of
 from berm.views.digest import Fate, fate_of
+from berm.views.page.disks import made_disks, named_volumes
 
 Kind = Literal["network", "subnet", "port", "router", "server", "volume", "floating IP"]
 
@@ -81,6 +82,8 @@ class Topology:
         changes = list(_objects(plan))
         for change in changes:
             self._enter(change)
+        for change in changes:
+            self._enter_disks(change)
         found = [self._joins(change) for change in changes]
         sides = [{pair: None for each in found for pair in each[side]} for side in (0, 1)]
         before, after = map(_shortened, sides)
@@ -113,6 +116,17 @@ class Topology:
             for side in change.after, change.before:
                 if isinstance(key := _at(side, (name,)), str):
                     self._index.setdefault(key, thing)
+
+    def _enter_disks(self, change: Change) -> None:
+        server = self._own.get(change.slot)
+        if not server or server.kind != "server":
+            return
+        for id, lost in named_volumes(change):
+            if volume := self._index.get(id) or self._outsider("volume", id, None):
+                volume.loses |= lost
+        for disk in made_disks(change):
+            self.things.append(volume := Thing("volume", disk.label, disk.fate, change.slot, disk.loses))
+            self.links[server][volume] = self.links[volume][server] = disk.link
 
     def _joins(self, change: Change) -> tuple[list[tuple[Thing, Thing]], ...]:
         before: list[tuple[Thing, Thing]] = []
