@@ -1,6 +1,5 @@
 """Options in Go's syntax, which the peers' users have in their scripts: `-name`, `--name=false`, `-name value`."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -50,11 +49,11 @@ def one_of(*choices: str) -> Callable[[str], str]:
 
 def duration(text: str) -> float:
     """Seconds, from such as "1m30s"."""
-    units = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-    part = rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(units)})"
-    if not re.fullmatch(f"0|(?:{part})+", text):
+    from berm.durations import seconds
+
+    if (length := seconds(text)) is None:
         raise ValueError("it must be a duration, such as 30s or 5m")
-    return float(sum(float(number) * units[unit] for number, unit in re.findall(part, text)))
+    return length
 
 
 class Arguments:

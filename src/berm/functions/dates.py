@@ -2,19 +2,15 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 
 from msgspec import Struct
 
+from berm.durations import SECOND, nanoseconds
 from berm.functions.catalog import Functions
 from berm.functions.declare import IMPURE, NEEDS_RUN, NULLABLE, QuotingError, builtin
 from berm.hcl.interface import FunctionError
 from berm.values import NUMBER, STRING, Unknown, Value, quote
 
-_SECOND = 10**9
-_UNITS = {"ns": 1, "us": 1000, "\xb5s": 1000, "\u03bcs": 1000, "ms": 10**6, "s": _SECOND}
-_UNITS |= {"m": 60 * _SECOND, "h": 3600 * _SECOND}
-_DURATION_PART = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})(?![^0-9.])"
 _TIMESTAMP = r"(\d{4})-(\d\d)-(\d\d)T(%s):(\d\d):(\d\d)(?:%s(\d+))?(Z|[+-]%s)"
 _STRICT = re.compile(_TIMESTAMP % (r"\d\d", r"\.", r"(?:[01]\d|2[0-3]):[0-5]\d"), re.ASCII)
 _LENIENT = re.compile(_TIMESTAMP % (r"\d\d?", "[.,]", r"(?:[01]\d|2[0-4]):(?:[0-5]\d|60)"), re.ASCII)
@@ -41,14 +37,14 @@ class Moment(Struct, frozen=True):
         clock = datetime(2000 + year % 400, month, day, hour, minute, second)
         seconds = year // 400 * _CYCLE_SECONDS + (clock - _CYCLE_START) // timedelta(seconds=1)
         offset = int(zone[:3]) * 60 + int(zone[0] + zone[4:]) if len(zone) > 1 else 0
-        return cls(seconds * _SECOND + int(fraction[:9].ljust(9, "0")), offset)
+        return cls(seconds * SECOND + int(fraction[:9].ljust(9, "0")), offset)
 
     @property
     def instant(self) -> int:
-        return self.nanoseconds - self.offset * _UNITS["m"]
+        return self.nanoseconds - self.offset * 60 * SECOND
 
     def verbs(self) -> dict[str, str]:
-        cycles, seconds = divmod(self.nanoseconds // _SECOND, _CYCLE_SECONDS)
+        cycles, seconds = divmod(self.nanoseconds // SECOND, _CYCLE_SECONDS)
         clock = _CYCLE_START + timedelta(seconds=seconds)
         year = cycles * 400 + clock.year - 2000
         month, weekday = _MONTHS.split()[clock.month - 1], _WEEKDAYS.split()[clock.weekday()]
@@ -103,20 +99,13 @@ def formatdate(pattern: str, timestamp: str) -> Value:
     return _FORMAT_TOKEN.sub(expand, pattern)
 
 
-def nanoseconds(duration: str) -> int:
-    if re.fullmatch(f"[-+]?(?:0|(?:{_DURATION_PART})+)", duration):
-        parts = re.findall(_DURATION_PART, duration)
-        total = sum(int(min(Decimal(amount), Decimal(2**64)) * _UNITS[unit]) for amount, unit in parts)
-        if -(2**63) <= (signed := -total if duration[0] == "-" else total) < 2**63:
-            return signed
-    rule = "write at most 292 years as numbers with the units ns, us, ms, s, m or h, such as 1h30m"
-    raise QuotingError(f"invalid duration {{}}: {rule}", quote(duration))
-
-
 @builtin(STRING, NULLABLE, timestamp=STRING, duration=STRING)
 def timeadd(timestamp: str, duration: str) -> Value:
-    start = _parse(timestamp)
-    return str(Moment(start.nanoseconds + nanoseconds(duration), start.offset))
+    start, length = _parse(timestamp), nanoseconds(duration)
+    if length is None or not -(2**63) <= length < 2**63:
+        rule = "write at most 292 years as numbers with the units ns, us, ms, s, m or h, such as 1h30m"
+        raise QuotingError(f"invalid duration {{}}: {rule}", quote(duration))
+    return str(Moment(start.nanoseconds + length, start.offset))
 
 
 @builtin(NUMBER, timestamp_a=STRING, timestamp_b=STRING)

@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from berm import durations
 from berm.diagnostics import Diagnostic, did_you_mean, error
 from berm.provider.comparison import is_known
 from berm.provider.fields import Data, Field, Fields
 from berm.values import Path, Unknown, load_json
 
 Check = Callable[[Any], str | None]
-
-_DURATION_PART = r"(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)"
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 def one_of(*choices: str | int, ignore_case: bool = False) -> Check:
@@ -57,12 +55,13 @@ def regex(pattern: str) -> str | None:
     return None if compiled(pattern) else "must be a regular expression in RE2 syntax."
 
 
-duration = matching(f"0|({_DURATION_PART})+", 'a duration such as "90s", "10m" or "1h30m"')
+def duration(text: str) -> str | None:
+    return 'must be a duration such as "90s", "10m" or "1h30m".' if durations.seconds(text) is None else None
 
 
 def seconds(text: str) -> float:
     """The length of a valid duration."""
-    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_DURATION_PART, text))
+    return durations.seconds(text) or 0
 
 
 def invalid(path: Path, problem: str) -> Diagnostic:

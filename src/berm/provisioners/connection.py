@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from berm.diagnostics import Diagnostic, error, warning
+from berm.durations import seconds
 from berm.provisioners.base import given
 from berm.values import Null, Object, is_number
 
@@ -77,19 +78,9 @@ def check_connection(block: Object | None) -> list[Diagnostic]:
         return [error("Missing required argument", 'The connection block needs a "host".')]
     if reason := obstacle(block):
         return [warning("This provisioner will fail if it runs", reason)]
-    if block and isinstance(timeout := block["timeout"], str) and timeout and _seconds(timeout) is None:
+    if block and isinstance(timeout := block["timeout"], str) and timeout and seconds(timeout) is None:
         return [warning("Invalid connection timeout", 'It needs a unit, as in "30s" or "10m". 5 minutes apply.')]
     return []
-
-
-def _seconds(duration: str) -> float | None:
-    from berm.functions.dates import nanoseconds
-    from berm.hcl import FunctionError
-
-    try:
-        return nanoseconds(duration) / 1e9
-    except FunctionError:
-        return None
 
 
 def read_connection(block: Object) -> Connection:
@@ -100,7 +91,7 @@ def read_connection(block: Object) -> Connection:
     target = {name: values.get(name, "") for name in names}
     bastion = {name: values.get(f"bastion_{name}", target[name]) for name in names}
     proxy = {name: values.get(f"proxy_{name}", "") for name in Proxy.__struct_fields__}
-    timeout = _seconds(values["timeout"]) if "timeout" in values else None
+    timeout = seconds(values["timeout"]) if "timeout" in values else None
     return Connection(
         target=Login(**target),
         bastion=Login(**bastion, prefix="bastion_") if "bastion_host" in values else None,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from berm import durations
 from berm.diagnostics import BermError, Range, did_you_mean, failure
-from berm.hcl import FunctionError
 from berm.values import (
     BOOL,
     NUMBER,
@@ -148,11 +148,6 @@ def one_of(settings: Settings, *names: str) -> Any:
 
 
 def seconds(name: str, duration: str) -> int:
-    from berm.functions.dates import nanoseconds
-
-    try:
-        if (result := nanoseconds(duration) // 10**9) > 0:
-            return result
-    except FunctionError:
-        pass
+    if (whole := int(durations.seconds(duration) or 0)) > 0:
+        return whole
     raise invalid(f'"{name}" must be a duration of a second or more, such as "1h30m".')
