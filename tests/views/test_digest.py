@@ -22,8 +22,7 @@ DIGEST = """
 def test_like_changes_are_grouped_and_harm_comes_last(tmp_path):
     shown = plan_changes(tmp_path, "web=12").run("show", "plan")
     assert shown.stdout.endswith(f"\nAt a glance:{DIGEST}")
-    assert "only a hash of user_data" in shown.text
-    assert "- - postgresql-16 + - postgresql-17" in shown.text
+    assert shown.text.count("- - postgresql-16 + - postgresql-17") == 2
 
 
 def test_only_a_large_plan_has_one(project):

@@ -17,6 +17,7 @@ from berm.engine.provisioning import names_for_key, provision
 from berm.engine.removals import Removals
 from berm.engine.scope import ModuleScope
 from berm.engine.site import Arguments, Proposal, Site
+from berm.engine.texts import with_texts
 from berm.engine.walk import Walk, bare
 from berm.hcl import Context
 from berm.provider import ApplyRequest, Instance
@@ -98,7 +99,7 @@ class ChangeMaker:
                 identity=prior.stored.identity,
                 identity_schema_version=prior.stored.identity_schema_version,
             )
-            known = remember(prior.instance, site.node.schema, arguments.marks, template)
+            known = with_texts(site, remember(prior.instance, site.node.schema, arguments.marks, template), arguments)
             self._ledger.edit({site.slot: known.stored})
             # An update whose unknown values turned out unchanged is none. One of sensitivity alone counts.
             if site.slot not in self._spared and set(unmark_paths(known.value)[1]) != set(unmark_paths(prior.value)[1]):
@@ -158,10 +159,10 @@ class ChangeMaker:
             except BermError:
                 ledger.edit({}, end=slot)
                 raise
-            known = remember(instance, schema, arguments.marks, template)
+            known = with_texts(site, remember(instance, schema, arguments.marks, template), arguments)
             provisioners = [] if prior else _when("create", site.node.provisioners)
             if provisioners:
-                await record(instance)
+                await record(known.instance)
                 site.publish(known.value)
                 await provision(
                     self._walk, provisioners, slot, Context(site.scope, {**site.names, "self": known.value})

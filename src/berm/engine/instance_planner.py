@@ -14,6 +14,7 @@ from berm.engine.refresher import Refresher
 from berm.engine.removals import Removals
 from berm.engine.site import Arguments, Site, differs
 from berm.engine.tentative import either_outcome, may_stay
+from berm.engine.texts import text_changes, with_texts
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
 from berm.provider.protocol import DestroyPlanner
@@ -64,6 +65,9 @@ class InstancePlanner:
         arguments = await site.arguments()
         if prior and issubclass(type(site.provider), Restater):  # unlike isinstance, this is cached
             prior = await self._restated(site, cast(Restater, site.provider), prior, arguments)
+        if prior and (kept := with_texts(site, prior, arguments)) is not prior:
+            prior = kept
+            self._refresher.keep(slot, prior)
         reason = self._forced(site, prior)
         proposal = await site.propose(
             arguments, None if reason == "replace_because_tainted" else prior, replace=bool(reason)
@@ -91,6 +95,7 @@ class InstancePlanner:
             moved_from=self._origins.get(slot.address),
             import_id=import_id,
             tentative=tentative,
+            texts=text_changes(site, prior, arguments, proposal) if prior else (),
         )
         self._add(node, change)
         value = either_outcome(proposal) if tentative else proposal.after

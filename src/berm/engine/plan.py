@@ -8,6 +8,7 @@ from berm.addresses import InstanceAddress, Mode, ModuleInstance, ModulePath, Pr
 from berm.config.model import LoadedConfig
 from berm.diagnostics import Diagnostic
 from berm.provider.review import Tie
+from berm.provider.texts import TextChange
 from berm.schema import BlockSchema, Schema
 from berm.state.model import CheckResult, Slot, State
 from berm.values import Path, Value
@@ -65,6 +66,7 @@ class Change(Struct, kw_only=True):
     provides: tuple[Tie, ...] = ()
     needs: tuple[Tie, ...] = ()
     origins: tuple[tuple[Path, str], ...] = ()  # for an unknown argument, the "ADDRESS.attribute" that it will equal
+    texts: tuple[TextChange, ...] = ()  # behind attributes that hold only a hash
 
     @property
     def replaces(self) -> bool:

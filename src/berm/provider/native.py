@@ -17,6 +17,7 @@ from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.departures import delete_on_record, has_departed
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data, Fields, block_schema, to_object
+from berm.provider.kept_texts import HashedText
 from berm.provider.notes import ERRANDS, UNCOMPARED, UNFINISHED, notes_of, with_notes
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
@@ -27,6 +28,7 @@ from berm.provider.retirement import Spellings, check_retired
 from berm.provider.review import Subject
 from berm.provider.rules import let_go_first
 from berm.provider.survey import Item, Survey, UntoldError
+from berm.provider.texts import TextChange
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, to_plain
 
@@ -180,6 +182,20 @@ class NativeProvider(Generic[Api]):
                 await kind.declaration.reconcile(op)
             await kind.declaration.restate(op)
         return kind.reply(op, prior.private, exists=True)
+
+    def _hashed(self, type: str) -> tuple[HashedText, ...]:
+        return self._type("managed", type).declaration.hashed if type in self.types["managed"] else ()
+
+    def keep_texts(self, type: str, instance: Instance, config: Object, sensitive: frozenset[str]) -> Instance:
+        for text in self._hashed(type):
+            instance = text.keep(instance, config[text.attribute], text.attribute in sensitive)
+        return instance
+
+    def compare_texts(
+        self, type: str, prior: Instance, config: Object, sensitive: frozenset[str]
+    ) -> tuple[TextChange, ...]:
+        shown = (text for text in self._hashed(type) if text.attribute not in sensitive)
+        return tuple(change for text in shown if (change := text.compare(prior, config[text.attribute])))
 
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior

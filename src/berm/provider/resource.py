@@ -22,6 +22,7 @@ from berm.provider.fields import (
     secrets_in,
     string,
 )
+from berm.provider.kept_texts import HashedText
 from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft, plan_block
 from berm.provider.survey import Rule
@@ -139,6 +140,7 @@ class Resource(Declaration, Generic[Api]):
     id_form: ClassVar[str] = "{id}"  # what an import is given. The parts that name fields set them.
     review: ClassVar[tuple[Rule, ...]] = ()  # each runs on every object that a plan changes; see `rules` and `quotas`
     restated: ClassVar[tuple[str, ...]] = ()  # the fields in which a change may be only one of words
+    hashed: ClassVar[tuple[HashedText, ...]] = ()  # texts whose changes a plan shows, though state has only a hash
 
     @cached_property
     def trusted(self) -> list[str]:

@@ -60,6 +60,10 @@ def loggable(text: str) -> str:
     return _without(text, tuple(RUN_SECRETS.get() or ()))
 
 
+def holds_secret(text: str) -> bool:
+    return any(secret in text for secret in RUN_SECRETS.get() or ())
+
+
 def shown_id(id: str) -> str:
     """Some objects go by their name, alone or in a path. This takes no longer with more secrets."""
     pool = RUN_SECRETS.get()

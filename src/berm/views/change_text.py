@@ -77,6 +77,7 @@ class ChangeWriter:
             notes.append("(because the object in the state no longer exists)")
         if change.tentative:
             notes.append("(it is kept if the values that force replacement turn out unchanged)")
+        notes += [f"({text.remark})" for text in change.texts if text.remark]
         if change.slot.deposed and change.action in ("delete", "forget"):
             notes.append("(left over from a partially-failed replacement of this instance)")
         if change.moved_from and change.action != "no-op":

@@ -8,7 +8,7 @@ from berm.values import DYNAMIC, Path
 from berm.values.secrecy import with_echoes_marked
 from berm.views.diff.compare import compare
 from berm.views.diff.focus import EVERYTHING, Focus
-from berm.views.diff.nodes import Node, Secret
+from berm.views.diff.nodes import Body, Edit, Excerpt, Node, Scalar, Secret
 from berm.views.diff.writer import Writer, action_symbols, attribute_name, column_width
 from berm.views.style import Style
 from berm.views.summary import Totals, reported_drift
@@ -27,20 +27,11 @@ def headline(plan: Plan) -> str:
 
 
 def remarks(changes: list[Change]) -> Iterator[str]:
-    if any(("user_data",) in change.replace_paths and _is_server(change) for change in changes):
-        yield (
-            "The state holds only a hash of user_data, so its lines cannot be compared. "
-            "If it holds no secret, make it the input of a terraform_data too, which later plans show as a diff."
-        )
     if tentative := sum(change.tentative for change in changes):
         yield (
             f"The totals are the worst case: {tentative} of the replacements will be skipped if values that are "
             "known only after apply turn out unchanged."
         )
-
-
-def _is_server(change: Change) -> bool:
-    return change.slot.address.resource.type == "openstack_compute_instance_v2"
 
 
 def caveats(plan: Plan) -> Iterator[str]:
@@ -62,7 +53,17 @@ def losses(changes: list[Change]) -> Iterator[tuple[str, list[tuple[Change, str]
 def planned_bodies(plan: Plan) -> Iterator[tuple[Change, Node]]:
     for change in plan.changes:
         if not change.is_empty:
-            yield change, _body(plan, change, Focus(change.replace_paths))
+            yield change, _with_texts(_body(plan, change, Focus(change.replace_paths)), change)
+
+
+def _with_texts(body: Node, change: Change) -> Node:
+    """The hashes go, since with most of a text in view, they would let a reader guess the rest."""
+    for text in change.texts:
+        assert isinstance(body, Body)
+        if text.before != text.after and type(node := body.attributes.get(text.attribute)) is Scalar:
+            edit: Edit = "update" if text.before and text.after else "create" if text.after else "delete"
+            body.attributes[text.attribute] = Excerpt(edit, node.forces, text.before or None, text.after or None)
+    return body
 
 
 def _body(plan: Plan, change: Change, focus: Focus) -> Node:

@@ -28,6 +28,10 @@ class Scalar(Node):
     after: Value | None
 
 
+class Excerpt(Scalar):
+    """Two texts, of which only the lines that differ are shown, with their neighbours."""
+
+
 class Pending(Node):
     """Known after apply."""
 

@@ -10,9 +10,9 @@ from berm.providers.openstack.compute.server_disks import (
     boots_from_volume,
     is_root,
 )
-from berm.providers.openstack.compute.server_fields import encode_user_data
 from berm.providers.openstack.compute.server_nics import requested_nics
 from berm.providers.openstack.compute.server_sources import chosen_flavor, chosen_image
+from berm.providers.openstack.compute.user_data import encode_user_data
 from berm.providers.openstack.kinds import SERVERS
 from berm.providers.openstack.rest import (
     scheduler_hints,

@@ -1,7 +1,5 @@
 """A server's arguments and attributes."""
 
-import base64
-import hashlib
 import json
 import re
 from datetime import datetime
@@ -33,26 +31,13 @@ from berm.providers.openstack.compute.server_disks import (
     BLOCK_DEVICE,
 )
 from berm.providers.openstack.compute.server_nics import FLOATING_IP, NETWORK
+from berm.providers.openstack.compute.user_data import sha1, to_base64
 from berm.providers.openstack.rest import (
     REGION,
     TAGS,
 )
 
 _FIXED = OPTIONAL | REPLACE
-
-
-def _sha1(text: str) -> str:
-    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
-
-
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
-
-
-def encode_user_data(text: str) -> str:
-    """Text that is valid Base64 counts as encoded already."""
-    joined = text.replace("\r", "").replace("\n", "")
-    return joined if re.fullmatch(r"[A-Za-z0-9+/]+={0,2}", joined) and len(joined) % 4 == 0 else _base64(text)
 
 
 def _go_time(text: str) -> str:
@@ -88,7 +73,7 @@ FIELDS: Fields = {
     "image_name": string(DEFAULTED | LOCAL, follows=("image_id",)),
     "flavor_id": string(DEFAULTED | LOCAL, follows=("flavor_name",)),
     "flavor_name": string(DEFAULTED | LOCAL, follows=("flavor_id",)),
-    "user_data": string(_FIXED | LOCAL, stored=_sha1, canonical=lambda hash: hash != _sha1("") and hash),
+    "user_data": string(_FIXED | LOCAL, stored=sha1, canonical=lambda hash: hash != sha1("") and hash),
     "key_pair": string(_FIXED, wire="key_name"),
     "admin_pass": string(OPTIONAL | SENSITIVE | UNREAD, wire="adminPass"),
     "config_drive": boolean(
@@ -138,7 +123,7 @@ FIELDS: Fields = {
         encode=lambda files: [{"contents": ""} | file for file in files],
         fields={
             "file": string(REQUIRED, wire="path"),
-            "content": string(REQUIRED, wire="contents", encode=_base64),
+            "content": string(REQUIRED, wire="contents", encode=to_base64),
         },
     ),
     "scheduler_hints": block_set(OPTIONAL | LOCAL, fields=_HINTS),

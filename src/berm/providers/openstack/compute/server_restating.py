@@ -21,11 +21,11 @@ from berm.providers.openstack.compute.server_disks import (
     root_volume,
     size_of,
 )
-from berm.providers.openstack.compute.server_fields import encode_user_data
 from berm.providers.openstack.compute.server_nic_changes import ADOPTED_PORTS, paired
 from berm.providers.openstack.compute.server_nics import access_address, with_ports
 from berm.providers.openstack.compute.server_security import restate_groups
 from berm.providers.openstack.compute.server_sources import IMAGE_GONE
+from berm.providers.openstack.compute.user_data import encode_user_data
 from berm.providers.openstack.kinds import PORTS, SERVERS
 
 _FLAVOR_NAME_SHOWN = (2, 47)

@@ -42,6 +42,7 @@ from berm.providers.openstack.compute.server_sources import (
     NO_IMAGE,
     observe_source,
 )
+from berm.providers.openstack.compute.user_data import USER_DATA
 from berm.providers.openstack.kinds import FLAVORS, IMAGES, SERVERS, VOLUMES
 from berm.providers.openstack.preflight.servers import SERVER_RULES
 from berm.providers.openstack.rest import (
@@ -63,6 +64,7 @@ class Server(RestResource):
     timeouts = {"create": 1800, "update": 1800, "delete": 1800}
     fields = FIELDS
     restated = ("network", "block_device", "security_groups", "flavor_name", "image_name")
+    hashed = (USER_DATA,)
     review = (*CHANGE_RULES, *SERVER_RULES)
 
     def validate(self, config: Data) -> Iterator[Diagnostic]:

@@ -7,6 +7,7 @@ from berm.diagnostics import BermError, warning
 from berm.provider import wire
 from berm.provider.discovery import Block
 from berm.provider.fields import REQUIRED, SENSITIVE, Data, Field, Fields
+from berm.provider.redaction import SECRET_NAME
 from berm.providers.openstack.discovery.conventions import CONVENTIONS
 from berm.providers.openstack.discovery.project import Found, Project
 
@@ -15,10 +16,6 @@ Reader = Callable[[str, str], Awaitable[tuple[Fields, Data | None]]]
 
 _IMPLICIT = ("id", "region", "tenant_id", "project_id")
 _FIRST = ("name", "description")
-_SECRET_KEY = re.compile(
-    r"pass(?!ive|through)|pwd|psk|secret|token|credential|(private|api|access|auth|licen[cs]e|encryption)[-_ ]?key",
-    re.IGNORECASE,
-)
 _SECRET_TEXT = re.compile(r"PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@")
 
 
@@ -83,7 +80,7 @@ def _place(name: str, field: Field) -> tuple[bool, bool, bool]:
 
 def without_secrets(project: Project, body: Data, metadata: Data) -> Data:
     """People and agents such as cloudbase-init keep passwords in metadata."""
-    secret = sorted(key for key, text in metadata.items() if _SECRET_KEY.search(key) or _SECRET_TEXT.search(text))
+    secret = sorted(key for key, text in metadata.items() if SECRET_NAME.search(key) or _SECRET_TEXT.search(text))
     if secret:
         detail = f"{body.get('name') or body['id']} keeps {', '.join(secret)}, but the configuration does not say so."
         project.warnings.append(warning("Metadata that may be secret was left out", detail))

@@ -1,0 +1,214 @@
+"""Masks what looks like a secret in a script or a configuration file that nobody has marked. In doubt, it masks."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+HIDDEN = "(hidden)"
+SECRET_NAME = re.compile(
+    r"pass(?!ive|through)|pwd|psk|secret|token|credential|(private|api|access|auth|licen[cs]e|encryption)[-_ ]?key",
+    re.IGNORECASE,
+)
+
+# Scripts also have terser names, and commands that take a secret with no name at all.
+_SECRET_WORD = re.compile(
+    SECRET_NAME.pattern + r"|key(?![a-z])|(?<![a-z])(pw|pat|pin|sig|salt|auth|creds?)(?![a-z])|signature|cookie"
+    r"|authorization|bearer|identified|webhook|community|add_user|(?<![a-z])login|id_(rsa|dsa|ecdsa|ed25519)"
+    r"|(?<![a-z])(cryptsetup|encrypt)(?![a-z])|netrc",
+    re.IGNORECASE,
+)
+_SECRET_FLAGS = [
+    (re.compile(command), re.compile(rf"(?<![^\s,])[\"']?(?:{flags})"))
+    for command, flags in {
+        r"\b(mysql|maria|mongo|useradd|usermod)": "-p",
+        r"\b(curl|wget)\b": "-[a-zA-Z]*[uU]|--(proxy-)?user",
+        r"\bredis-cli\b": "-a",
+        r"\bldap": "-w",
+        r"\bipmitool\b": "-P",
+        r"\b(pro|ua) attach\b": "attach",
+    }.items()
+]
+_WORD = re.compile(r"[\w.-]+")
+_NAME = re.compile(r"[A-Z_]+|/[\w./-]+")  # of a variable or a file
+_ASSIGNS = re.compile(r"""\\?["']?\]?[ \t]*(=>|:=|[:=])[ \t]*""")
+_SWITCH = re.compile(r"""["']?(true|false|yes|no|null)["']?,?""", re.IGNORECASE)
+_MEMBER = re.compile(r"""([ \t-]*)["']?([\w.-]+)["']?:(?:[ \t]+|$)""")
+_HEREDOC = re.compile(r"""<<[-~]?[ \t]*\\?["']?(\w+)""")
+_KEY_BLOCK = re.compile(r"-----BEGIN (?![A-Z ]{0,20}PUBLIC)[\w ]{0,40}KEY|PuTTY-User-Key-File", re.IGNORECASE)
+# The login in a URL, a file inside a URL, and the hash of a password.
+_EMBEDDED = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\bdata:)[\w/;=+.-]{0,80},\S+|(?<=\$[1256y]\$)\S+|(?<=\$2[aby]\$)\S+")
+_RUN = re.compile(r"(ssh-\w+ |nistp\d+ )?[\w+/=-]{16,}", re.ASCII)
+_BASE64_LINE = re.compile(r"[A-Za-z0-9+/]+=*")
+# A mapping may name a secret in one member, and hold it in another.
+_NAMING, _HOLDING = ("path", "name", "key", "dest"), ("content", "contents", "value")
+
+
+def masked(text: str) -> tuple[str, list[str]]:
+    """The text as it may be shown, and the parts that were taken out of it. JSON stays JSON."""
+    masker = _Masker()
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return json.dumps(masker.document(json.loads(text)), indent=2), masker.hidden
+        except (ValueError, RecursionError):
+            masker = _Masker()
+    return masker.text(text), masker.hidden
+
+
+class _Masker:
+    def __init__(self) -> None:
+        self.hidden: list[str] = []
+
+    def _hide(self, part: str) -> str:
+        self.hidden.append(part)
+        return HIDDEN
+
+    def document(self, value: Any, secret: bool = False) -> Any:
+        if secret and value and value is not True:
+            return self._hide(json.dumps(value, sort_keys=True))
+        if isinstance(value, list):  # it may be the words of a command
+            words = all(isinstance(item, str) for item in value)
+            if words and _secret_start(" ".join(value)) is not None:
+                return self._hide(json.dumps(value))
+            return [self.document(item) for item in value]
+        if isinstance(value, dict):
+            named = any(_SECRET_WORD.search(str(value.get(key))) for key in _NAMING)
+            return {
+                self._inline(key): self.document(item, bool(_SECRET_WORD.search(key)) or (named and key in _HOLDING))
+                for key, item in sorted(value.items())
+            }
+        if not isinstance(value, str):
+            return value
+        return self._inline(value) if _NAME.fullmatch(value) else self.text(value)
+
+    def text(self, text: str) -> str:
+        lines = re.split(r"\r\n?|\n", text)
+        holders = dict(_named_elsewhere(lines))
+        starts = list(_secret_starts(lines))
+        shown, index = [], 0
+        while index < len(lines):
+            line, end = lines[index], index + 1
+            start = holders.get(index) or starts[index]
+            if block := _KEY_BLOCK.search(line):
+                start = min(block.start(), block.start() if start is None else start)
+                end = _through(lines, index, "-----END")
+            if start is not None:
+                end = max(end, _end_of_value(lines, index, start))
+            elif _BASE64_LINE.fullmatch(line.strip()) and _is_random(line):
+                start = _indent(line)
+                while end < len(lines) and _BASE64_LINE.fullmatch(lines[end].strip()):
+                    end += 1
+            value = "" if start is None else "\n".join([line[start:], *lines[index + 1 : end]])
+            if value.strip():
+                gap = " " * (start == len(line) and not line.endswith(" "))
+                shown.append(self._inline(line[:start]) + gap + self._hide(value))
+            else:
+                shown.append(self._inline(line))
+            index = end
+        return "\n".join(shown)
+
+    def _inline(self, line: str) -> str:
+        line = _EMBEDDED.sub(lambda found: self._hide(found[0]), line)
+        return _RUN.sub(lambda run: self._hide(run[0]) if not run[1] and _is_random(run[0]) else run[0], line)
+
+
+def _is_random(run: str) -> bool:
+    """As keys and Base64 are, and words, paths and UUIDs are not."""
+    parts = re.findall(r"[A-Za-z0-9]{16,}", run)
+    return any(re.search(r"\d", part) or sum(map(str.isupper, part)) * 4 > len(part) for part in parts)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _margin(line: str) -> int:
+    """The dash of a list's item counts as indentation."""
+    found = re.match(r"\s*(- +)*", line)
+    return found.end() if found else 0
+
+
+def _secret_start(line: str) -> int | None:
+    """Where to start masking. That is the whole line, unless its first secret word is plainly the name of a value."""
+    starts = [found.end() for command, flag in _SECRET_FLAGS if command.search(line) and (found := flag.search(line))]
+    for word in _WORD.finditer(line) if _SECRET_WORD.search(line) else ():
+        if not _SECRET_WORD.search(word[0]):
+            continue
+        assigns = _ASSIGNS.match(line, word.end())
+        rest = assigns.end() if assigns else word.end()
+        if _SWITCH.fullmatch(line[rest:].strip()):
+            break
+        member = _MEMBER.match(line)
+        if member and member[2] in _NAMING and len(line[member.end() :].split()) == 1 and not assigns:
+            break
+        is_flag = word[0].startswith("--") and not word[0].endswith("stdin") and "|" not in line[: word.start()]
+        starts.append(rest if assigns else min(rest + 1, len(line)) if is_flag else _margin(line))
+        break
+    return min(starts, default=None)
+
+
+def _secret_starts(lines: list[str]) -> Iterator[int | None]:
+    """A command that backslashes spread over several lines is judged as one."""
+    command: list[str] = []
+    for index, line in enumerate(lines, 1):
+        command.append(line)
+        if index < len(lines) and line.rstrip().endswith("\\"):
+            continue
+        start = _secret_start(" ".join(command))
+        for part in command:
+            yield start if start is not None and 0 <= start <= len(part) else None
+            start = None if start is None else start - len(part) - 1
+        command = []
+
+
+def _through(lines: list[str], start: int, ending: str) -> int:
+    return next((index + 1 for index in range(start, len(lines)) if ending in lines[index]), len(lines))
+
+
+def _end_of_value(lines: list[str], index: int, start: int) -> int:
+    """A value goes on after a backslash, in a here-document, within quotes, and in what is indented under it."""
+    first, end = lines[index], index + 1
+    if first.lstrip().startswith("#"):
+        return end
+    while end < len(lines) and lines[end - 1].rstrip().endswith("\\"):
+        end += 1
+    statement = "\n".join(lines[index:end])
+    if heredoc := _HEREDOC.search(statement):
+        return next((at + 1 for at in range(end, len(lines)) if lines[at].strip() == heredoc[1]), len(lines))
+    if quote := _open_quote(statement):
+        end = _through(lines, end, quote)
+    elif statement.rstrip().endswith("=("):
+        end = _through(lines, end, ")")
+    # YAML lets a key's list stand at the key's own depth, and a command may be a list of its words.
+    listing = not first[start:].strip() or bool(re.fullmatch(r"""\s*- ["']?\S+""", first) and not _MEMBER.match(first))
+    depth = _margin(first) if _MEMBER.match(first) else _indent(first)
+    for at in range(end, len(lines)):
+        line = lines[at]
+        if line.strip():
+            if not (_indent(line) > depth or (listing and _indent(line) == depth and line.lstrip().startswith("- "))):
+                break
+            end = at + 1
+    return end
+
+
+def _open_quote(statement: str) -> str:
+    rest = re.sub(r'''\\.|""".*?"""|"(?!"")(?:\\.|[^"\\])*"|'[^']*\'''', "", statement, flags=re.DOTALL)
+    found = re.search(r'''"""|["']''', rest)
+    return found[0] if found else ""
+
+
+def _named_elsewhere(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The line and column of each YAML value whose sibling names a secret, as a file's path does for its content."""
+    mappings: dict[int, list[tuple[int, re.Match[str]]]] = {}  # those still open, by the column of their keys
+    found = []
+    for index, line in enumerate(lines):
+        if member := _MEMBER.match(line):
+            depth = len(member[1])
+            while mappings and next(reversed(mappings)) > depth - ("-" in member[1]):
+                mappings.popitem()
+            if depth not in mappings:
+                found.append(mappings.setdefault(depth, []))
+            mappings[depth].append((index, member))
+    for mapping in found:
+        if any(member[2] in _NAMING and _SECRET_WORD.search(member.string, member.end()) for _, member in mapping):
+            yield from ((index, member.end()) for index, member in mapping if member[2] in _HOLDING)
