@@ -11,29 +11,21 @@ from berm.hcl import Attribute, Block, Body, Content, Context, Expression, Liter
 from berm.hcl.constants import NoScope
 from berm.schema.dynamic import Dynamic, read_dynamic
 from berm.schema.model import AttributeSchema, BlockSchema, Nested
+from berm.schema.written import as_blocks, written_type
 from berm.values import (
     NO_MARKS,
     STRING,
-    CollectionType,
     ConversionError,
-    ListType,
-    MapType,
     Marks,
     Null,
     Object,
-    ObjectType,
     Path,
-    Primitive,
     Type,
     Unknown,
     Value,
     convert,
-    list_of,
-    map_of,
     mark,
-    object_of,
     quote,
-    set_of,
     to_plain,
 )
 
@@ -63,7 +55,7 @@ class Decoder:
 
     def _read_argument(self, attribute: Attribute, schema: AttributeSchema) -> list[Diagnostic]:
         name, expression = attribute.name, attribute.expression
-        wanted = _written_type(schema)
+        wanted = written_type(schema)
         if schema.read_only and not (isinstance(expression, Literal) and isinstance(expression.value, Null)):
             return [_read_only(name, attribute.name_range)]
         self.expressions.append(expression)
@@ -86,7 +78,7 @@ class Decoder:
             group = self._groups.get(name)
             nested = group.nested if group else schema.blocks.get(name)
             if not nested and name not in content.attributes:
-                nested = _as_blocks(schema, name)
+                nested = as_blocks(schema, name)
             if nested and name in schema.attributes and schema.attributes[name].read_only:
                 problems.append(_read_only(name, block.range))
             elif nested and (dynamic or len(block.labels) == labels.get(name, 0)):
@@ -290,35 +282,3 @@ def _count_problems(name: str, nested: Nested, headers: list[tuple[str, Range]],
 
 def _read_only(name: str, range: Range) -> Diagnostic:
     return error("Value for unconfigurable attribute", f'The provider decides "{name}", so it cannot be set.', range)
-
-
-def _written_type(attribute: AttributeSchema) -> Type:
-    """In a nested attribute, the members that are not required may be left out."""
-    if not attribute.nested:
-        return attribute.type
-    members = attribute.nested.block.attributes
-    optional = frozenset(name for name, member in members.items() if not member.required)
-    inner = object_of({name: _written_type(member) for name, member in members.items()}, optional)
-    collection = {"list": list_of, "set": set_of, "map": map_of}.get(attribute.nested.nesting)
-    return collection(inner) if collection else inner
-
-
-def _as_blocks(schema: BlockSchema, name: str) -> Nested | None:
-    """A list or set of objects may be written as blocks, if the schema could come from the old plugin SDK."""
-    type = schema.attributes[name].type if name in schema.attributes else None
-    if not isinstance(type, CollectionType) or not isinstance(type.element, ObjectType) or not _fits_old_sdk(schema):
-        return None
-    attributes = {name: AttributeSchema(member, optional=True) for name, member in type.element.attributes.items()}
-    return Nested("list" if isinstance(type, ListType) else "set", BlockSchema(attributes))
-
-
-def _fits_old_sdk(schema: BlockSchema) -> bool:
-    def fits(type: Type) -> bool:
-        if not isinstance(type, CollectionType):
-            return type.kind not in ("object", "tuple")
-        if isinstance(type.element, CollectionType):
-            return isinstance(type.element.element, Primitive)
-        return not (isinstance(type, MapType) and isinstance(type.element, ObjectType))
-
-    attributes_fit = all(not each.nested and fits(each.type) for each in schema.attributes.values())
-    return attributes_fit and all(_fits_old_sdk(nested.block) for nested in schema.blocks.values())
