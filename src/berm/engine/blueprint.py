@@ -44,6 +44,8 @@ class Blueprint:
         self.diagnostics: list[Diagnostic] = list(config.warnings)
         self._providers = providers
         self._binder = Binder(self.root, providers.catalog)
+        self._bound: set[ResourceNode] = set()  # those whose provider and schema were found
+        self._decoded: set[ResourceNode] = set()  # those whose body fits that schema
         self._spellings: dict[ProviderSource, ProviderSource] = {}
 
     @classmethod
@@ -64,7 +66,7 @@ class Blueprint:
         objects.update({slot: stored.provider for slot, stored in state.objects.items()} if state else {})
         for source in dict.fromkeys(provider.source for provider in objects.values()):
             self._spellings.setdefault(providers.catalog.identify(source), source)
-        for module in list(self.modules.values()):
+        for module in self.modules.values():
             for node in module.resources.values():
                 await self._prepare_resource(node)
         for block in self.root.imports:
@@ -75,7 +77,7 @@ class Blueprint:
             if isinstance(member, ProviderNode):
                 await self._prepare_provider(member)
         self._check_versions()
-        linker = Linker(self.diagnostics)
+        linker = Linker(self.diagnostics, self._bound, self._decoded)
         for member in nodes:
             linker.link(member)
         self._sort(nodes)
@@ -98,6 +100,7 @@ class Blueprint:
         node.needs[binding.node] = None
         source, resource = binding.node.source, node.resource
         node.schema = await self._providers.schema(source, resource.mode, resource.type)
+        self._bound.add(node)
         for spelling in (source, self.stored_source(source)):
             self.schemas.resources[spelling, resource.mode, resource.type] = node.schema
         if module := self.modules.get(node.module.config.path):
@@ -118,6 +121,7 @@ class Blueprint:
         with self._checking(node):
             await self._bind(node, self._binder.bind(node.module, block.provider))
             node.decoder = Decoder(block.body, node.schema.block)
+            self._decoded.add(node)
             for path, range in block.ignore_changes:
                 if problem := check_ignored_path(node.schema.block, path):
                     self.diagnostics.append(problem.at(range))
@@ -155,7 +159,7 @@ class Blueprint:
                 if not generating or path or block.to.key or block.for_each:
                     raise missing_import_target(block.to.range.text, can_generate=not generating)
                 target = self._undeclared(path, block.to.resource)
-                if not hasattr(target, "binding"):
+                if target not in self._bound:
                     await self._bind(target, self._binder.bind(self.root, _import_provider(block)))
             target.needs[node] = block.to.range
 

@@ -1,6 +1,6 @@
 """Turns the references in each block into edges, and checks them while it does."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from msgspec import structs
 
@@ -37,8 +37,12 @@ def _of_conditions(conditions: Iterable[Condition]) -> list[Traversal]:
 
 
 class Linker:
-    def __init__(self, diagnostics: list[Diagnostic]) -> None:
+    """Of the resources, only the `bound` ones have a schema and the `decoded` ones a decoder. The rest have errors."""
+
+    def __init__(self, diagnostics: list[Diagnostic], bound: Container[Node], decoded: Container[Node]) -> None:
         self._diagnostics = diagnostics
+        self._bound = bound
+        self._decoded = decoded
 
     def link(self, node: Node) -> None:
         match node:
@@ -74,7 +78,7 @@ class Linker:
         if block is None:
             return
         supplied = _supplied(block.repetition)
-        if hasattr(node, "decoder"):
+        if node in self._decoded:
             self._refer(node, node.decoder.traversals, supplied)
         if block.repetition:
             self._refer(node, block.repetition.expression.traversals())
@@ -132,7 +136,7 @@ class Linker:
         if isinstance(target, ResourceNode):
             key, steps = split_key(target, traversal, referent.used)
             path: Path = tuple([step.key for step in steps if isinstance(step.key, (str, int))])
-            if hasattr(target, "schema") and (problem := check_path(target.schema.block, steps)):
+            if target in self._bound and (problem := check_path(target.schema.block, steps)):
                 if problem.severity == "error":
                     raise BermError(problem)
                 self._diagnostics.append(problem.at(traversal.range))

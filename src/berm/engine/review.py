@@ -9,11 +9,11 @@ from berm.addresses import ProviderAddress
 from berm.diagnostics import error
 from berm.engine.nodes import Node, ResourceNode
 from berm.engine.plan import Change, Plan
-from berm.engine.walk import Walk, bare
+from berm.engine.walk import Walk, placed
 from berm.provider import Instance
 from berm.provider.review import Reviewer, Subject
 from berm.state.model import Slot
-from berm.values import Null, Object, format_path, unmark_paths
+from berm.values import Object, format_path, unmark_paths
 
 _FORCED = {
     "replace_because_tainted": "it is tainted",
@@ -26,20 +26,18 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
     """`configs` holds the arguments of each planned instance. Findings go to the walk's diagnostics."""
     if all(change.action == "no-op" for change in plan.changes):
         return
-    reviewers: dict[ProviderAddress, Reviewer] = {}
-    reviewed: dict[Node, bool] = {}  # by block, since a test may override only some of a provider's
+    # By block too, since a test may override only some of a provider's.
+    reviewers: dict[tuple[Node, ProviderAddress], Reviewer | None] = {}
     groups: dict[ProviderAddress, dict[Subject, Change]] = defaultdict(dict)
     foreign: dict[object, set[Node]] = {}
     for change in plan.changes:
         if change.action in ("read", "forget"):
             continue
         node = walk.blueprint.node_of(change.slot.address)
-        if node not in reviewed or (reviewed[node] and change.provider not in reviewers):
+        if (key := (node, change.provider)) not in reviewers:
             provider = walk.provider_instance(node, change.provider.key)[1]
-            reviewed[node] = isinstance(provider, Reviewer)
-            if isinstance(provider, Reviewer):
-                reviewers[change.provider] = provider
-        if reviewed[node]:
+            reviewers[key] = provider if isinstance(provider, Reviewer) else None
+        if reviewers[key]:
             source = node.binding.node.source
             if source not in foreign:
                 foreign[source] = _behind_foreign_changes(plan, walk, node)
@@ -59,24 +57,25 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
             if stored and subject.prior and subject.prior.private != stored.private:
                 plan.prior_state.edit({change.slot: structs.replace(stored, private=subject.prior.private)})
 
-    await asyncio.gather(*(review(address, reviewer) for address, reviewer in reviewers.items()))
+    asked = {address: reviewer for (_, address), reviewer in reviewers.items() if reviewer}
+    await asyncio.gather(*(review(address, reviewer) for address, reviewer in asked.items()))
 
 
 def _subject(plan: Plan, change: Change, config: Object | None, behind_foreign_change: bool) -> Subject:
     assert change.action != "read" and change.action != "forget"
     stored = plan.prior_state.objects.get(change.slot)
-    marked = [path for value in (change.before, change.after) for path, _ in unmark_paths(value)[1]]
+    (before, old_marks), (after, new_marks) = unmark_paths(change.before), unmark_paths(change.after)
     return Subject(
         address=str(change.slot),
         type=change.slot.address.resource.type,
         action=change.action,
-        prior=Instance(bare(change.before), stored.private) if stored else None,
-        planned=None if isinstance(change.after, Null) else bare(change.after),
+        prior=Instance(before, stored.private) if stored and isinstance(before, Object) else None,
+        planned=after if isinstance(after, Object) else None,
         config=config,
         cause=_cause(change),
         tentative=change.tentative,
         behind_foreign_change=behind_foreign_change,
-        sensitive=frozenset(str(path[0]) for path in marked if path),
+        sensitive=frozenset(str(path[0]) for path, _ in old_marks + new_marks if path),
     )
 
 
@@ -110,6 +109,6 @@ def _take_in(subject: Subject, change: Change, walk: Walk) -> None:
         found = [*found, error("Instance cannot be destroyed", detail)]
     decoder = node.decoder if node.declaration and subject.config else None
     for each in found:
-        placed = each.at((decoder and each.path and decoder.locate(each.path)) or node.range, subject.address)
+        said = placed(each, decoder, node.range, subject.address)
         # One wrong line is one problem, however many instances it has.
-        walk.diagnostics.append(structs.replace(placed, cause=str(placed)))
+        walk.diagnostics.append(structs.replace(said, cause=str(said)))

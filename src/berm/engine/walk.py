@@ -229,10 +229,7 @@ class Walk:
             return structs.replace(said, summary=censored(said.summary, given), detail=censored(said.detail, given))
 
         def place(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-            return [
-                diagnostic.at((decoder and diagnostic.path and decoder.locate(diagnostic.path)) or range, str(address))
-                for diagnostic in map(censor, diagnostics)
-            ]
+            return [placed(censor(diagnostic), decoder, range, address) for diagnostic in diagnostics]
 
         def warn(diagnostics: Iterable[Diagnostic]) -> None:
             if diagnostics:
@@ -247,6 +244,11 @@ class Walk:
 
 
 Warn = Callable[[Iterable[Diagnostic]], None]
+
+
+def placed(said: Diagnostic, decoder: Decoder | None, range: Range | None, address: object) -> Diagnostic:
+    """At the argument that a provider's message names, or else at the whole block."""
+    return said.at((decoder and said.path and decoder.locate(said.path)) or range, str(address))
 
 
 def bare(value: Value) -> Object:
