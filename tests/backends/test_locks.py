@@ -91,7 +91,7 @@ def test_the_last_sign_of_life_is_told(make_place, monkeypatch):
     place = make_place("s3")
     project, other = place.checkout(HELD), place.checkout(HELD)
     monkeypatch.setattr(holding, "HEARTBEAT", 0.05)
-    with Workspace(project.directory, environment=project.environment).editing("test"):
+    with Workspace(project.directory, environment=project.environment).stores.editing("test"):
         monkeypatch.setattr(holder, "now", lambda: "2031-02-03T04:05:06Z")
         until(lambda: "Last seen: 2031-02-03T04:05:06Z" in other.run("plan", code=1).text)
 
@@ -213,7 +213,7 @@ def test_without_a_lock_the_journal_and_the_etag_guard_the_state(make_place, hol
     process.wait()
     as_if_elsewhere(monkeypatch)
     assert "Recovered" in other.run("force-unlock", "-force", lock_id(refusal)).text
-    with Workspace(other.directory, environment=other.environment).editing("test") as store:
+    with Workspace(other.directory, environment=other.environment).stores.editing("test") as store:
         place.checkout().run("state", "rm", FIRST)
         store.state.objects.clear()
         with pytest.raises(BermError, match="changed during this run"):
@@ -233,7 +233,7 @@ def test_an_http_server_that_checks_no_lock_id_keeps_the_newer_state(make_place,
     gitlab.answer = lenient
     place = make_place("http")
     project, other = place.checkout(), place.checkout('resource "terraform_data" "other" {}')
-    with Workspace(project.directory, environment=project.environment).editing("test") as store:
+    with Workspace(project.directory, environment=project.environment).stores.editing("test") as store:
         for _ in range(2):
             store.state.serial += 1
             store.save()

@@ -100,7 +100,7 @@ def test_names(stack, line, names):
 
 
 def test_names_need_no_lock_and_change_no_file(stack):
-    with Workspace(stack.directory, environment={}).editing("test"):
+    with Workspace(stack.directory, environment={}).stores.editing("test"):
         before = {path: path.stat().st_mtime_ns for path in stack.directory.rglob("*")}
         assert offered(stack, "berm taint ") == [INSTANCE]
         assert {path: path.stat().st_mtime_ns for path in stack.directory.rglob("*")} == before

@@ -68,7 +68,7 @@ def test_a_peer_keeps_berm_out(project, hold, peer):
 
 def test_a_peer_is_still_kept_out_after_a_save(project, peer):
     workspace = Workspace(project.write(STACK).directory, environment=project.environment)
-    with workspace.locked(workspace.store(workspace.root_module()), "test") as store:
+    with workspace.stores.locked(workspace.stores.selected(), "test") as store:
         store.save()
         assert project.state()["serial"] == 1
         assert "Error acquiring the state lock" in project.using(peer).run("plan", code=1).text

@@ -44,7 +44,7 @@ def draft_adoption(session: Session, selection: Selection, provider: str = "") -
     blueprint = session.run(Blueprint.build(config, session.runtime.providers, generating=True))
     raise_errors(blueprint.diagnostics)
     variables, warnings = session.variables(module)
-    state = session.workspace.store(module).read()
+    state = session.workspace.stores.store(module).read()
     walk = Walk(blueprint, session.runtime, "observe", variables)
     adoption = session.run(_draft(walk, config, state, selection, _provider_name(module, provider)))
     adoption.files = name_files(session.workspace.directory, adoption.files)

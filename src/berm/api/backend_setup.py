@@ -40,11 +40,11 @@ def set_up_backend(workspace: Workspace, module: Module, options: BackendOptions
         for text in options.config:
             settings |= _extra_settings(workspace, module, written.type, text)
         after = Choice(written.type, without_nulls(settings), written.hash)
-    workspace.use_encryption(module)
-    backend = workspace.open_backend(after)
+    workspace.stores.use_encryption(module)
+    backend = workspace.stores.open_backend(after)
     if (before.type, before.config) != (after.type, after.config) and not options.reconfigure:
-        _migrate(workspace, workspace.open_backend(before), backend, options, say)
-    state = workspace.store_in(backend.storage(workspace.name)).read()
+        _migrate(workspace, workspace.stores.open_backend(before), backend, options, say)
+    state = workspace.stores.store_in(backend.storage(workspace.name)).read()
     remember(data_dir, written and Choice(after.type, after.config, written.hash))
     selected = workspace.name != "default" and not workspace.environment.get("TF_WORKSPACE")
     if selected and after.type != "local" and not state.lineage:
@@ -93,7 +93,7 @@ def _pairs(
         target = name if new.has_workspaces else "default"
         source, destination = old.storage(name), new.storage(target)
         if source.name != destination.name:
-            yield target, workspace.store_in(source), workspace.store_in(destination)
+            yield target, workspace.stores.store_in(source), workspace.stores.store_in(destination)
 
 
 def _has_content(state: State) -> bool:
@@ -101,7 +101,10 @@ def _has_content(state: State) -> bool:
 
 
 def _copy(workspace: Workspace, source: Store, destination: Store, options: BackendOptions) -> None:
-    with workspace.locked(source, "migration source"), workspace.locked(destination, "migration destination"):
+    with (
+        workspace.stores.locked(source, "migration source"),
+        workspace.stores.locked(destination, "migration destination"),
+    ):
         source.require_writable()
         ours, theirs, name = source.state, destination.state, destination.storage.name
         differs = _has_content(theirs) and (theirs.objects, theirs.outputs) != (ours.objects, ours.outputs)

@@ -20,7 +20,7 @@ class Console:
         module = config.root.module
         given, warnings = session.variables(module)
         unset = {name: Given(Unknown()) for name, variable in module.variables.items() if variable.default is None}
-        state = workspace.store(module).read()
+        state = workspace.stores.store(module).read()
         blueprint = session.run(Blueprint.build(config, runtime.providers))
         raise_errors(blueprint.diagnostics)
         self._walk = Walk(blueprint, runtime, "observe", unset | given, applying=True, console=True)

@@ -67,7 +67,7 @@ def provider_schemas(session: Session) -> dict[ProviderSource, ProviderSchemas]:
     workspace = session.workspace
     root = workspace.load().root
     sources = {source for config in root.walk() for source in required_providers(config.module)}
-    sources.update(stored_providers(workspace.store(root.module).read()))
+    sources.update(stored_providers(workspace.stores.store(root.module).read()))
 
     async def describe(source: ProviderSource) -> ProviderSchemas:
         pool = session.runtime.providers

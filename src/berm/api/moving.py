@@ -22,8 +22,8 @@ def move(
 ) -> list[Move]:
     """Moves into the workspace's `state_out`, if it has one. Each module instance counts as one move."""
     with (
-        workspace.editing("state-mv") as origin,
-        workspace.state_out_store(origin, "state-mv", backup_out) as receiver,
+        workspace.stores.editing("state-mv") as origin,
+        workspace.stores.state_out_store(origin, "state-mv", backup_out) as receiver,
     ):
         planner = _module_moves if source.resource is None else _resource_moves
         moves, renames = planner(required(origin.state), receiver.state, source, destination)

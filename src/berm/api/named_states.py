@@ -14,7 +14,7 @@ from berm.state.storage import Backend
 class NamedStates:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._backend = workspace.backend(workspace.root_module())
+        self._backend = workspace.stores.backend(workspace.root_module())
         self.override = workspace.environment.get("TF_WORKSPACE", "")
 
     def names(self) -> list[str]:
@@ -41,7 +41,9 @@ class NamedStates:
             raise failure("Cannot delete the default workspace", "Every configuration has it.")
         if name == self._workspace.name:
             raise failure(f'Workspace "{name}" is your active workspace', "Select another one, and then delete it.")
-        with self._workspace.locked(self._workspace.store_in(self._backend.storage(name)), "workspace-delete") as store:
+        with self._workspace.stores.locked(
+            self._workspace.stores.store_in(self._backend.storage(name)), "workspace-delete"
+        ) as store:
             store.require_writable()
             managed = [slot for slot in store.state.slots() if slot.address.resource.mode == "managed"]
             if managed and not force:
@@ -70,7 +72,7 @@ def create_state(workspace: Workspace, backend: Backend, name: str, state: State
     if isinstance(backend, LocalBackend) and not state:
         backend.create(name)
         return
-    with workspace.locked(workspace.store_in(storage), "workspace-new") as store:
+    with workspace.stores.locked(workspace.stores.store_in(storage), "workspace-new") as store:
         if store.state.lineage:
             raise failure(f'Workspace "{name}" already exists', "Another run has just made it.")
         store.state = structs.replace((state or State()).copy(), lineage="", serial=0)

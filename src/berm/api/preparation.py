@@ -49,7 +49,7 @@ def prepare(
         )
         state = set_up_backend(workspace, root, options, say)
     else:
-        state = workspace.store(root).read() if backend else State()
+        state = workspace.stores.store(root).read() if backend else State()
     if not configs[0].sources and not state.objects:
         return Prepared(True, dependencies.warnings)
     dependencies.install_providers(configs, state, upgrade=upgrade, plugin_dirs=plugin_dirs, readonly=readonly_locks)

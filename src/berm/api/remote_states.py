@@ -17,12 +17,12 @@ def read_outputs(
     workspace: "Workspace", address: str, type: str, settings: Settings, name: str
 ) -> tuple[dict[str, Value] | None, str]:
     """The outputs, or None if there is no such state, and where it was looked for."""
-    backend = workspace.open_backend(Choice(type, settings))
+    backend = workspace.stores.open_backend(Choice(type, settings))
     if workspace.sandbox:  # the other configuration's own sandbox state, beside its real one
         assert isinstance(backend, LocalBackend)
         backend = LocalBackend(backend.default.parent / SANDBOX_FOLDER)
     storage = backend.storage(name)
-    cipher = workspace.encryption.remote(address)
+    cipher = workspace.stores.encryption.remote(address)
     state = Store(storage, cipher, workspace.directory / workspace.data_dir, sandbox=workspace.sandbox).load()
     exists = storage.path.exists() if storage.path else bool(state.lineage or state.outputs)
     return {name: output.value for name, output in state.outputs.items()} if exists else None, storage.name

@@ -96,8 +96,8 @@ class Session:
     def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> Store:
         """Locks the state, for the rest of the session."""
         if self._store is None:
-            store = self.workspace.store(module, variables)
-            self._store = self._cleanup.enter_context(self.workspace.locked(store, self._operation))
+            store = self.workspace.stores.store(module, variables)
+            self._store = self._cleanup.enter_context(self.workspace.stores.locked(store, self._operation))
         return self._store
 
     def validate(self, config: LoadedConfig) -> list[Diagnostic]:
@@ -157,7 +157,7 @@ class Session:
             module = self.workspace.root_module()
         except BermError:
             module = Module(directory=".")
-        return self.workspace.use_encryption(module).plan
+        return self.workspace.stores.use_encryption(module).plan
 
     def save_plan(self, plan: Plan, path: Path) -> None:
         from berm.engine.planfile import format_plan, is_plan
@@ -169,7 +169,9 @@ class Session:
             precious = held is not None and (named or b'"lineage"' in held) and not is_plan(held)
             if (self._store and path.resolve() == self._store.storage.path) or precious:
                 raise failure("Failed to write plan file", f"{path.name} is not a plan, so it is left alone.")
-            replace_file(path, self.workspace.encryption.plan.seal(format_plan(plan), {"berm_plan": __version__}))
+            replace_file(
+                path, self.workspace.stores.encryption.plan.seal(format_plan(plan), {"berm_plan": __version__})
+            )
 
     def blueprint(self, plan: Plan) -> Blueprint:
         for known, blueprint in self._blueprints:
@@ -230,7 +232,7 @@ class Session:
         return result, applier.walk
 
     def destination(self, store: Store) -> Store:
-        return self._cleanup.enter_context(self.workspace.destination(store, self._operation))
+        return self._cleanup.enter_context(self.workspace.stores.destination(store, self._operation))
 
     def _apply_variables(self, plan: Plan) -> dict[str, Given]:
         """The plan's values stand. Ephemeral ones, which it does not hold, are given again."""

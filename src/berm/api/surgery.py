@@ -71,7 +71,7 @@ def set_tainted(workspace: Workspace, address: InstanceAddress, tainted: bool, *
     if address.resource.mode != "managed":
         raise failure("Invalid resource address", f"{address} is not a managed resource, so it is never tainted.")
     operation = "taint" if tainted else "untaint"
-    with workspace.editing(operation) as store:
+    with workspace.stores.editing(operation) as store:
         stored = store.state.objects.get(Slot(address))
         if stored is None:
             if any(slot.address == address for slot in store.state.objects):
@@ -84,7 +84,7 @@ def set_tainted(workspace: Workspace, address: InstanceAddress, tainted: bool, *
             raise failure("Resource instance is not tainted", f"{address} has no taint to remove.")
         if tainted and not is_pending(stored):  # or the next plan would lift the taint, and finish its create
             stored = structs.replace(stored, private=abandoned(stored.private))
-        with workspace.destination(store, operation) as destination:
+        with workspace.stores.destination(store, operation) as destination:
             destination.state.edit({Slot(address): structs.replace(stored, tainted=tainted)})
             destination.save()
     return True
@@ -92,7 +92,7 @@ def set_tainted(workspace: Workspace, address: InstanceAddress, tainted: bool, *
 
 def forget(workspace: Workspace, targets: Sequence[Target], *, dry_run: bool = False) -> list[InstanceAddress]:
     """Takes instances out of the state, and leaves their objects in the cloud."""
-    with workspace.editing("state-rm") as store:
+    with workspace.stores.editing("state-rm") as store:
         slots = [slot for found in slots_under(required(store.state), targets).values() for slot in found]
         if not dry_run:
             if not slots:
@@ -110,7 +110,7 @@ def replace_provider(
         raise failure("Invalid provider namespace", f"{new} needs a real namespace in place of the dash.")
     if old.namespace == LEGACY_NAMESPACE:
         old = implied_source(old.type)  # as it became when the state was read
-    with workspace.editing("state-replace-provider") as store:
+    with workspace.stores.editing("state-replace-provider") as store:
         objects = required(store.state).objects
         slots = [slot for slot in store.state.slots() if objects[slot].provider.source == old]
         resources = list(dict.fromkeys(Target(slot.address.module, slot.address.resource) for slot in slots))
@@ -128,13 +128,13 @@ def read_offered(workspace: Workspace, document: bytes, name: str) -> State:
     """A state from outside, which is about to become this workspace's."""
     if not document.strip():
         raise failure("Failed to load state", f"{name} is empty.")
-    state = open_state(document, name, workspace.encryption.state.or_plain())[0]
+    state = open_state(document, name, workspace.stores.encryption.state.or_plain())[0]
     check_world(state, name, workspace.sandbox)
     return state
 
 
 def push(workspace: Workspace, state: State, *, force: bool = False) -> None:
-    with workspace.editing("state-push") as store:
+    with workspace.stores.editing("state-push") as store:
         current = store.state
         if not force and (current.objects or current.outputs) and current.lineage and state.lineage:
             _check_successor(state, current)

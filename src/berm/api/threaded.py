@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from berm.api.stores import Stores
 from berm.diagnostics import BermError
 from berm.engine.events import Event
 
@@ -24,7 +25,7 @@ async def in_thread(workspace: "Workspace", work: Callable[["Workspace"], T]) ->
     def forward(event: Event) -> None:
         loop.call_soon_threadsafe(workspace.tell, event)
 
-    own.listener, own.sessions = forward, []
+    own.listener, own.sessions, own.stores = forward, [], Stores(own, workspace.stores.options)
     running = asyncio.ensure_future(asyncio.to_thread(work, own))
     try:
         return await asyncio.shield(running)

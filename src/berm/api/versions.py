@@ -14,7 +14,7 @@ from berm.state.store import Store, check_world
 
 def list_versions(workspace: Workspace) -> list[Version]:
     """The newest first, starting with the current one. Takes no lock."""
-    store = workspace.store(workspace.root_module())
+    store = workspace.stores.selected()
     state = store.load()
     current = [Version.of(state)] if state.lineage else []
     if shelf := store.storage.shelf:

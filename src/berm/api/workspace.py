@@ -1,39 +1,29 @@
 """A folder of configuration and its state: the way into berm from Python, and what every command calls."""
 
 import os
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import structs
 
-from berm.api.backend import Choice, effective_choice
-from berm.api.surroundings import surroundings
+from berm.api.stores import StoreOptions, Stores, StrPath
 from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
 from berm.config.inputs import Input, gather_inputs
 from berm.diagnostics import BermError, Diagnostic, Source, failure, raise_errors
-from berm.engine.events import Event, Listener, WaitingForLock
+from berm.engine.events import Event, Listener
 from berm.engine.plan import Applied, Plan, PlanOptions
-from berm.state.backends import open_backend
-from berm.state.backends.settings import checked, schema_of
-from berm.state.encryption import Encryption
 from berm.state.files import reporting
 from berm.state.layout import SANDBOX_FOLDER
-from berm.state.local import LocalBackend, StateFile
 from berm.state.model import State
-from berm.state.storage import Backend, Storage
-from berm.state.store import Store
 from berm.values import Value, from_plain, to_plain
 
 if TYPE_CHECKING:
     from berm.api.session import Session
     from berm.sandbox import Sandbox
 
-StrPath = str | os.PathLike[str]
 T = TypeVar("T")
 
 
@@ -79,11 +69,7 @@ class Workspace:
         self.listener = listener
         self._ask = ask
         self._answers: dict[str, Input] = {}
-        self._lock = lock
-        self._lock_timeout = lock_timeout
-        self._state, self.state_out, self._backup = state, state_out, backup
-        self._dated_backups = dated_backups
-        self._encryption: Encryption | None = None
+        self.stores = Stores(self, StoreOptions(state, state_out, backup, dated_backups, lock, lock_timeout))
         if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
@@ -149,7 +135,7 @@ class Workspace:
 
     def state(self) -> State:
         """Takes no lock."""
-        return self.store(self.root_module()).read()
+        return self.stores.selected().read()
 
     @contextmanager
     def session(self, operation: str = "OperationTypePlan") -> Iterator["Session"]:
@@ -202,7 +188,7 @@ class Workspace:
 
     def root_module(self) -> Module:
         """Only as far as it says where the state is, and how it is encrypted."""
-        if not (self.sandbox or self._state):
+        if not (self.sandbox or self.stores.options.state):
             return load_module(self.directory)
         # Such a state can be read beside a broken configuration. If it is encrypted, reading it then fails.
         with suppress(BermError):
@@ -227,101 +213,3 @@ class Workspace:
             )
 
         return EarlyEvaluator(module, self.directory, value, self.name)
-
-    def use_encryption(self, module: Module, variables: Mapping[str, Value] | None = None) -> Encryption:
-        self._encryption = Encryption(module.encryption, self.environment, self.early(module, variables))
-        return self._encryption
-
-    @property
-    def encryption(self) -> Encryption:
-        """That of the configuration whose backend was last opened, or else of this folder's."""
-        return self._encryption or self.use_encryption(self.root_module())
-
-    def open_backend(self, choice: Choice) -> Backend:
-        schema = schema_of(choice.type)
-        settings = {name: checked(name, from_plain(value), schema) for name, value in choice.config.items()}
-        return open_backend(choice.type, settings, surroundings(self.directory, self.environment))
-
-    def backend(self, module: Module, variables: Mapping[str, Value] | None = None) -> Backend:
-        """`variables` are a saved plan's."""
-        self.use_encryption(module, variables)
-        if self.sandbox:
-            return LocalBackend(self.sandbox_dir)
-        if self._state and module.backend is None:
-            return LocalBackend(self.directory)
-        choice = effective_choice(module, self.early(module, variables), self.directory, self.directory / self.data_dir)
-        if self._state and choice.type != "local":
-            raise _only_local("-state")
-        return self.open_backend(choice)
-
-    def store(self, module: Module, variables: Mapping[str, Value] | None = None) -> Store:
-        backend = self.backend(module, variables)
-        return self.store_at(self.directory / self._state) if self._state else self.store_in(backend.storage(self.name))
-
-    def store_at(self, path: Path) -> Store:
-        return self.store_in(StateFile(path))
-
-    def store_in(self, storage: Storage) -> Store:
-        return self._store(storage, self._backup)
-
-    def _store(self, storage: Storage, backup: StrPath | None) -> Store:
-        kept = self._backup_path(storage.path, backup)
-        return Store(storage, self.encryption.state, self.directory / self.data_dir, sandbox=self.sandbox, backup=kept)
-
-    def _backup_path(self, path: Path | None, chosen: StrPath | None) -> Path | None:
-        """A dated backup overwrites no other, and cannot be switched off."""
-        if chosen and chosen != "-":
-            return self.directory / chosen
-        if path is None:
-            return None
-        if self._dated_backups:
-            names = (path.with_name(f"{path.name}.{second}.backup") for second in count(int(time.time())))
-            return next(name for name in names if not name.exists())
-        return None if chosen else path.with_name(path.name + ".backup")
-
-    def editing(self, operation: str) -> AbstractContextManager[Store]:
-        """The selected state, locked, for work that needs no configuration."""
-        return self.locked(self.store(self.root_module()), operation)
-
-    def state_out_store(self, store: Store, operation: str, backup: StrPath | None) -> AbstractContextManager[Store]:
-        """What `-state-out` names, locked, or else the given store."""
-        if not self.state_out or (path := self.directory / self.state_out).resolve() == store.storage.path:
-            return nullcontext(store)
-        return self.locked(self._store(StateFile(path), backup), operation)
-
-    @contextmanager
-    def destination(self, store: Store, operation: str) -> Iterator[Store]:
-        """With `-state-out`, work goes on in a copy of the state."""
-        store.require_writable()
-        if self.state_out and not store.storage.path:
-            raise _only_local("-state-out")
-        with self.state_out_store(store, operation, self._backup) as copy:
-            if copy is not store:
-                copy.state = store.state.copy()
-                copy.save()
-            yield copy
-
-    @contextmanager
-    def locked(self, store: Store, operation: str) -> Iterator[Store]:
-        """Opens a store for writing, after recovering what an interrupted run left."""
-        told = False
-
-        def waiting() -> None:
-            nonlocal told
-            if not told:
-                told = True
-                self.tell(WaitingForLock())
-
-        try:
-            for note in store.open(operation, lock=self._lock, timeout=self._lock_timeout, waiting=waiting):
-                self.tell(note)
-            if self.sandbox:
-                (self.sandbox_dir / ".gitignore").write_text("*\n")
-            yield store
-        finally:
-            for note in store.close():
-                self.tell(note)
-
-
-def _only_local(option: str) -> BermError:
-    return failure("Invalid option", f"{option} is for local state. With it, this run would bypass the backend.")

@@ -34,7 +34,7 @@ def _names(kind: str, workspace: Workspace) -> Iterator[str]:
     if kind == "workspaces":
         yield from NamedStates(workspace).names()
         return
-    state = workspace.store(module).read()
+    state = workspace.stores.store(module).read()
     if kind == "outputs":
         yield from state.outputs
         return

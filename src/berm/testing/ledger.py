@@ -52,7 +52,7 @@ class Ledger:
         self._workspace = workspace
         self._origin_path = path.with_suffix(".json")
         self.path = path
-        file, cipher = StateFile(path, history=False), workspace.encryption.state
+        file, cipher = StateFile(path, history=False), workspace.stores.encryption.state
         self.store = Store(file, cipher, path.parent, sandbox=workspace.sandbox)
         try:
             self.notes: list[Diagnostic] = self.store.open(
@@ -76,7 +76,7 @@ class Ledger:
         found = []
         for path in (_home(workspace) / FOLDER).glob("*.json"):
             with suppress(FileNotFoundError):  # its owner has just finished
-                found.append((_read_origin(path, workspace.encryption.state), path))
+                found.append((_read_origin(path, workspace.stores.encryption.state), path))
         for origin, path in sorted(found, key=lambda each: -each[0].time):
             try:
                 ledger = cls(workspace, path.with_suffix(".tfstate"))

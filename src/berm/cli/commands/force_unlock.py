@@ -5,7 +5,7 @@ from berm.cli.invocation import Command, Invocation
 def run(invocation: Invocation) -> int:
     (id,) = invocation.arguments.expect(1, 1)
     workspace = invocation.workspace
-    store = workspace.store(workspace.root_module())
+    store = workspace.stores.selected()
     question = (
         f"Do you really want to force-unlock {store.storage.name}?\n"
         "  If the run that holds the lock is alive, it can no longer save. Only 'yes' will be accepted to confirm."

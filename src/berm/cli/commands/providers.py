@@ -13,7 +13,7 @@ def run(invocation: Invocation) -> int:
     if not config.sources:
         raise failure("No configuration files", f"There is no .tf file in {invocation.directory / folder}.")
     suite = load_tests(workspace, invocation.arguments["test-directory"])[0] if folder == "." else []
-    stored = stored_providers(workspace.store(config.root.module).read())
+    stored = stored_providers(workspace.stores.store(config.root.module).read())
     invocation.print(format_requirements(requirements(config.root, suite), stored), end="")
     return 0
 

@@ -42,7 +42,7 @@ def run(invocation: Invocation) -> int:
         if form or arguments["plan"] or is_plan(start):
             _show_plan(invocation, session, path)
         else:
-            _show_state(invocation, session, invocation.workspace.store_at(path).read())
+            _show_state(invocation, session, invocation.workspace.stores.store_at(path).read())
     return 0
 
 

@@ -9,7 +9,7 @@ def run(invocation: Invocation) -> int:
     (serial,) = arguments.expect(1, 1)
     if not serial.isdecimal() or len(serial) > 20:
         raise UsageError('A version is named by its serial, as "berm state history" lists it.')
-    with invocation.workspace.editing("state-restore") as store:
+    with invocation.workspace.stores.editing("state-restore") as store:
         restoration = Restoration(store, int(serial))
         for heading, slots in (
             ("These are forgotten, and stay in the cloud with nothing to manage them:", restoration.forgotten),
