@@ -7,7 +7,7 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-USER, PASSWORD = "deployer", "glpat-not-a-real-token"
+USER, PASSWORD = "gitlab-ci-token", "glpat-not-a-real-token"
 LOCK_FIELDS = {"ID", "Operation", "Info", "Who", "Version", "Created", "Path"}
 
 
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle_any(self):
         url, server = urlsplit(self.path), self.server
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        name, *rest = url.path.removeprefix("/state/").split("/")
+        name, *rest = url.path.split("/state/", 1)[-1].split("/")
         with server.turn:
             server.requests.append((self.command, url.path, self.headers))
             if server.failures:
