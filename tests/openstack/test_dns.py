@@ -58,6 +58,34 @@ def test_the_zone_quota_is_checked_at_plan(lab, start):
         assert "Not enough quota for DNS zones" in refusal(start(ZONE, tenant))
 
 
+def in_error(proxy, polls):
+    """The next so many replies about one zone show it in ERROR."""
+    remaining = [polls]
+
+    def edit(request, document):
+        if "serial" in document and remaining[0]:
+            remaining[0] -= 1
+            document["status"] = "ERROR"
+
+    proxy.rewrite(edit)
+    return remaining
+
+
+def test_a_zone_in_error_is_waited_for_until_its_timeout(lab, proxy, start):
+    text = ZONE.replace("email", 'description = var.edited\ntimeouts { update = "1s" }\nemail')
+    project = start(text, lab["demo"] | {"HTTP_PROXY": proxy.url})
+    remaining = in_error(proxy, 3)
+    project.apply()
+    assert remaining == [0]
+    project.assert_no_changes()
+    in_error(proxy, 1000)
+    shown = " ".join(project.apply("-var=edited=true", code=1).text.split())
+    assert "is in ERROR: the name servers have not taken the change" in shown
+    assert "Gave up after 1 seconds" in shown
+    in_error(proxy, 2)
+    project.destroy()
+
+
 def test_a_secondary_zone(lab, start):
     """Its master is a port that this test holds, and on which nothing listens."""
     with socket.socket() as stream, socket.socket(type=socket.SOCK_DGRAM) as datagrams:

@@ -38,6 +38,13 @@ async def unless_missing(call: Awaitable[T]) -> T | None:
         return None
 
 
+def existing(body: T | None, noun: str, id: str) -> T:
+    """For an object that must go on existing."""
+    if body is None:
+        raise CallError(f"The {noun} {id} no longer exists: something else deleted it.")
+    return body
+
+
 def redact(text: str, secrets: Iterable[str | None]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "(sensitive value)")

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from berm.diagnostics import BermError, failure, warning
 from berm.provider import wire
-from berm.provider.errors import CallError, Refusal
+from berm.provider.errors import CallError, Refusal, existing
 from berm.provider.fields import Data
 from berm.provider.notes import BEGUN, UNFINISHED
 from berm.provider.proofs import Marker, Proof, UniqueKey
@@ -99,10 +99,7 @@ class Recoverable(Resource[Api]):
 
     async def resume(self, op: Operation[Api]) -> None:
         """Finishes the create of an object that `resolve` has found."""
-        body = await self.look(op)
-        if body is None:
-            raise CallError(f"The {self.noun} {op['id']} no longer exists: something else deleted it.")
-        await self._finish(op, body)
+        await self._finish(op, existing(await self.look(op), self.noun, op["id"]))
 
     async def _finish(self, op: Operation[Api], body: Data) -> None:
         body = await self.ready(op, body)

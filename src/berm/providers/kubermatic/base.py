@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from berm.diagnostics import failure, warning
 from berm.provider.checks import matching
-from berm.provider.errors import CallError, Refusal, redact, unless_missing
+from berm.provider.errors import Refusal, existing, redact, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -112,10 +112,7 @@ class KkpResource(Recoverable[Api]):
 
     async def current(self, op: Op) -> Data:
         """The object, which must go on existing."""
-        body = await self.look(op)
-        if body is None:
-            raise CallError(f"The {self.noun} {op['id']} no longer exists: something else deleted it.")
-        return body
+        return existing(await self.look(op), self.noun, op["id"])
 
     async def observe(self, op: Op, body: Data) -> None:
         op.absorb(body)

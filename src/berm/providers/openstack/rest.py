@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from berm.diagnostics import BermError, failure
 from berm.provider import wire
-from berm.provider.errors import CallError, unless_missing
+from berm.provider.errors import existing, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -187,12 +187,6 @@ class PlainResource(RestResource):
 
     async def update(self, op: Op) -> None:
         await self.observe(op, await self.updated(op))
-
-
-def existing(body: Data | None, noun: str, id: str) -> Data:
-    if body is None:
-        raise CallError(f"The {noun} {id} no longer exists: something else deleted it.")
-    return body
 
 
 async def wait_for(op: Op, kind: Kind, id: str, pending: Callable[[Data], str | None], name: str | None = None) -> Data:

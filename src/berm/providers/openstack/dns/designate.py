@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from berm.provider import checks
-from berm.provider.errors import CallError
+from berm.provider.errors import existing
 from berm.provider.fields import (
     DEFAULTED,
     LOCAL,
@@ -18,10 +18,11 @@ from berm.provider.fields import (
     boolean,
     string,
 )
+from berm.provider.waiting import announcer
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Collection, Kind
 from berm.providers.openstack.preflight.catalogs import Catalog
-from berm.providers.openstack.rest import REGION, VALUE_SPECS, PlainResource, existing
+from berm.providers.openstack.rest import REGION, VALUE_SPECS, PlainResource
 
 ZONES = Kind("dns", "zones", "", "zones", update_method="PATCH")
 ZONE = Catalog(ZONES, "DNS zone", ("dns_zone_v2",), ("dns_zone_share_v2", "dns_transfer_accept_v2"))
@@ -38,6 +39,7 @@ COMMON: Fields = {
     "disable_status_check": boolean(OPTIONAL | LOCAL | TRUSTED, default=False),
 }
 TIMEOUTS = {"create": 600, "update": 600, "delete": 600}
+_RECOVERY = "Designate tries again every few minutes. Its operator can find the reason in the logs."
 
 
 def on_behalf(op: Op, kind: Kind) -> Kind:
@@ -51,7 +53,7 @@ def on_behalf(op: Op, kind: Kind) -> Kind:
 
 
 class Propagated(PlainResource):
-    """A change is PENDING until the name servers have it."""
+    """A change is PENDING until the name servers have it. After an ERROR, Designate tries again."""
 
     timeouts = TIMEOUTS
 
@@ -61,7 +63,7 @@ class Propagated(PlainResource):
     async def ready(self, op: Op, body: Data) -> Data:
         if op["disable_status_check"] or body.get("status") not in ("PENDING", "ERROR"):
             return body
-        found = await op.deadline.until(lambda: self.look(op), lambda body: self._pending(op, body, "PENDING"))
+        found = await op.deadline.until(lambda: self.look(op), lambda body: self._pending(body, "PENDING"))
         return existing(found, self.noun, op["id"])
 
     async def put(self, op: Op, changes: Data) -> Data:
@@ -70,15 +72,17 @@ class Propagated(PlainResource):
     async def delete(self, op: Op) -> None:
         await self.objects(op).delete(self.key(op))
         if not op["disable_status_check"]:
-            await op.deadline.until(lambda: self.look(op), lambda body: self._pending(op, body, "PENDING", "ACTIVE"))
+            await op.deadline.until(lambda: self.look(op), lambda body: self._pending(body, "PENDING", "ACTIVE"))
 
     async def is_leaving(self, op: Op, body: Data) -> bool:
         return body.get("action") == "DELETE"
 
-    def _pending(self, op: Op, body: Data | None, *statuses: str) -> str | None:
-        if body and self.is_broken(body):
-            raise CallError(
-                f"The {self.noun} {op['id']} is in ERROR: the cloud's name servers did not take the change. "
-                "Designate gives no reason: its operator can find one in the logs."
-            )
+    def is_broken(self, body: Data) -> bool:
+        return False
+
+    def _pending(self, body: Data | None, *statuses: str) -> str | None:
+        if body and body.get("status") == "ERROR":
+            situation = f"The {self.noun} is in ERROR: the name servers have not taken the change. {_RECOVERY}"
+            announcer.get()(situation)
+            return situation
         return f"The {self.noun} is still {body['status']}." if body and body.get("status") in statuses else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from berm.provider import checks, wire
 from berm.provider.batching import Batcher
-from berm.provider.errors import CallError, Refusal, unless_missing
+from berm.provider.errors import CallError, Refusal, existing, unless_missing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -25,8 +25,8 @@ from berm.provider.fields import (
 from berm.provider.proofs import NoProof
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.paging import Query
 from berm.providers.openstack.rest import RestResource
-from berm.providers.openstack.service import Query
 from berm.providers.openstack.times import check_time, in_utc
 
 SECRETS = Kind("key-manager", "secrets", "secret")
@@ -138,8 +138,7 @@ class BarbicanResource(RestResource):
 
     async def ready(self, op: Op, body: Data) -> Data:
         def pending(shown: Data | None) -> str | None:
-            if shown is None:
-                raise CallError(f"The {self.noun} {op['id']} no longer exists: it expired, or something deleted it.")
+            shown = existing(shown, self.noun, op["id"])
             if self.is_broken(shown):
                 raise CallError(f"The cloud put the {self.noun} in status ERROR. {shown.get('error_reason') or ''}")
             return f"The {self.noun} is still pending." if shown.get("status") == "PENDING" else None

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from berm.provider import checks
-from berm.provider.errors import CallError
+from berm.provider.errors import CallError, existing
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -21,18 +21,15 @@ from berm.provider.proofs import Marker
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.load_balancing.turns import balancer_of, settled, status_of, turn, when_free
-from berm.providers.openstack.rest import REGION, PlainResource, existing
+from berm.providers.openstack.rest import REGION, PlainResource
 
 COMMON: Fields = {
     "region": REGION,
     "tenant_id": string(DEFAULTED | REPLACE, wire="project_id"),
     "admin_state_up": boolean(default=True),
 }
-TLS: Fields = {
-    "alpn_protocols": string_set(DEFAULTED),
-    "tls_ciphers": string(DEFAULTED),
-    "tls_versions": string_set(DEFAULTED),
-}
+_CHOICES = string_set(DEFAULTED, suppress=lambda _, new: not new)  # Octavia refuses an empty list
+TLS: Fields = {"alpn_protocols": _CHOICES, "tls_ciphers": string(DEFAULTED), "tls_versions": _CHOICES}
 REFERENCE = string(OPTIONAL | NULLABLE)
 PORT_NUMBER = checks.between(1, 65535)
 TIMEOUTS = {"create": 600, "update": 600, "delete": 600}
