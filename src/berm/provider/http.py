@@ -160,6 +160,8 @@ class HttpClient:
             return max(usual, _RETRIES_WHEN_THROTTLED)
         if response.status in _SERVER_ERRORS:
             return 0 if response.uncertain else usual
+        if response.status == 408:  # the server gave up before it had the whole request
+            return usual
         return usual if response.status >= 400 and self._is_passing(response) else 0
 
     async def _exchange(
@@ -221,8 +223,8 @@ def _tries(attempt: int, started: float) -> str:
 
 
 def _is_throttled(response: Response) -> bool:
-    """Rate limiters from before status 429 answer 413."""
-    return response.status == 429 or (response.status == 413 and _asked_pause(response) > 0)
+    """Rate limiters from before status 429 answer 413, or Swift's 498."""
+    return response.status in (429, 498) or (response.status == 413 and _asked_pause(response) > 0)
 
 
 def _asked_pause(response: Response) -> float:

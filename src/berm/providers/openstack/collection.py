@@ -5,7 +5,7 @@ import os.path
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +15,8 @@ from msgspec import Struct, structs
 from berm.provider.batching import Batcher, Memo
 from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import Data
-from berm.providers.openstack.service import Query, Service, Version
+from berm.providers.openstack.paging import CutShortError, Query
+from berm.providers.openstack.service import Service, Version
 
 _VALUES_PER_URL = 100
 _LONGEST_QUERY = 6000  # Apache and nginx refuse a request line of more than 8 KB
@@ -114,11 +115,12 @@ class Collection:
     async def sample(self, *query: tuple[str, Any]) -> list[Data]:
         """Enough of the objects that match now to show to a user, however many there are."""
         found: list[Data] = []
-        async with aclosing(self._pages([*query, ("limit", _SAMPLED)])) as pages:
-            async for page in pages:
-                found += page
-                if len(found) >= _SAMPLED:
-                    break
+        with suppress(CutShortError):
+            async with aclosing(self._pages([*query, ("limit", _SAMPLED)])) as pages:
+                async for page in pages:
+                    found += page
+                    if len(found) >= _SAMPLED:
+                        break
         return found
 
     async def having(self, attribute: str, value: str) -> list[Data]:
@@ -193,7 +195,13 @@ class Collection:
 
     async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:
         async def some(query: Query) -> list[Data]:
-            return [item async for page in self._pages(query) for item in page]
+            try:
+                return [item async for page in self._pages(query) for item in page]
+            except Refusal as refusal:
+                if refusal.status != 414 or len(query) == 1:  # a gateway may allow less than is usual
+                    raise
+            half = len(query) // 2
+            return await some(query[:half]) + await some(query[half:])
 
         parts = await asyncio.gather(*map(some, _queries(attribute, values)))
         grouped = defaultdict(list)

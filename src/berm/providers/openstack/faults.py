@@ -65,8 +65,7 @@ def _designate_message(document: Data) -> str:
 def _next_step(status: int, message: str) -> str:
     if status in (403, 409, 413) and re.search("quota|LimitExceeded", message, re.IGNORECASE):
         return _OVER_QUOTA
-    if status == 501:
-        return _NEXT_STEPS[405]
+    status = {498: 429, 501: 405}.get(status, status)
     return _CLOUDS_FAULT if status >= 500 else _NEXT_STEPS.get(status, "")
 
 

@@ -13,7 +13,7 @@ from keystoneauth1.access.service_catalog import ServiceCatalog
 from keystoneauth1.session import Session
 from msgspec import Struct
 
-from berm.diagnostics import failure
+from berm.diagnostics import BermError, error, failure
 from berm.provider.errors import CallError, redact
 from berm.provider.fields import Data
 from berm.provider.http import USER_AGENT, HttpClient, Response
@@ -24,10 +24,15 @@ from berm.providers.openstack.settings import Access
 
 _SUMMARY = "Cannot log in to OpenStack"
 _SOURCES = "in the provider block, in clouds.yaml or with OS_* variables"
+_REFUSALS = (400, 401, 403)
 _USER = ("user_id", "username", "user_domain_id", "user_domain_name")
 _PROJECT = ("project_id", "project_name", "project_domain_id", "project_domain_name")
 _SCOPE = (*_PROJECT, "domain_id", "domain_name", "system_scope", "trust_id")
 _APPLICATION = ("application_credential_id", "application_credential_name", "application_credential_secret")
+
+
+class LoginRefusedError(BermError):
+    """Keystone turned the credentials down. Many more tries would lock the account."""
 
 
 class Token(Struct, frozen=True):
@@ -85,7 +90,8 @@ async def log_in(access: Access, client: HttpClient) -> Token:
     except (exceptions.ClientException, *UNREADABLE) as problem:
         detail = _explain(problem, bridge.last, access.method, options)
     secrets = [str(value) for name, value in options.items() if re.search("(password|secret|token|passcode)$", name)]
-    raise failure(_SUMMARY, redact(detail, secrets))
+    refused = bridge.last and bridge.last.status in _REFUSALS
+    raise (LoginRefusedError if refused else BermError)(error(_SUMMARY, redact(detail, secrets)))
 
 
 def _with_domains(given: Data) -> Data:
@@ -111,7 +117,7 @@ def _authenticate(method: str, options: Data, session: Session) -> keystone_acce
         if not picked(*names):
             raise failure(_SUMMARY, f"No {what} is given for {url}. Set it {_SOURCES}.")
 
-    url = options["auth_url"]
+    url = re.sub(r"/v2\.0$", "/v3", options["auth_url"])  # which old RC files name, and Keystone has dropped
     v3_url = url if url.endswith("/v3") else f"{url}/v3"
     plugin: Any
     if method == "password":
@@ -160,6 +166,6 @@ def _explain(problem: Exception, last: Response | None, method: str, options: Da
         return f'{last.request} answered {last.status} {last.reason}, but not as Keystone does. Check "auth_url".'
     names = (*_USER, *_SCOPE) if "application" not in method else _APPLICATION[:2]
     tried = ", ".join(f'{name} "{options[name]}"' for name in names if name in options)
-    advice = f"Check what is set {_SOURCES}." if last.status in (400, 401, 403) else 'Check "auth_url".'
+    advice = f"Check what is set {_SOURCES}." if last.status in _REFUSALS else 'Check "auth_url".'
     answer = refusal(last, advise=False).detail
     return f'{answer}\n\nberm tried the method "{method}"{tried and f" with {tried}"}. {advice}'

@@ -3,9 +3,8 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Hashable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Struct
 
@@ -13,8 +12,9 @@ from berm.provider.batching import Memo
 from berm.provider.errors import CallError
 from berm.provider.fields import Data
 from berm.provider.transport import url_of
-from berm.provider.wire import UNREADABLE
+from berm.provider.wire import UNREADABLE, leniently
 from berm.providers.openstack.faults import refusal
+from berm.providers.openstack.paging import Query, read_pages
 from berm.values import dump_json
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from berm.providers.openstack.session import Session
 
 Version = tuple[int, int]
-Query = Sequence[tuple[str, Any]]
 
 
 class _Api(Struct, frozen=True):
@@ -43,7 +42,7 @@ _APIS = {
     "object-store": _Api("v1/AUTH_{project}"),
 }
 _MAPS = {"metadata", "os-extra_specs", "extra_specs"}  # a POST to one only sets keys
-_VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/v\d+(\.\d+)?(?=/|$)")
+_VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/(?P<version>v\d+(\.\d+)?)(?=/|$)")
 
 
 class Service:
@@ -81,11 +80,44 @@ class Service:
                 advice = f'It has one in {regions}: check "region".' if offered else 'Check "endpoint_type".'
                 place = f' in region "{region}"' if region else ""
                 raise CallError(f'The cloud has no {access.interface} endpoint for "{url}"{place}. {advice}')
-            url, region = str(here[0].catalog_url), here[0].region_name or ""
+            region = here[0].region_name or ""
+            url = await self._current([str(each.catalog_url) for each in here if (each.region_name or "") == region])
         url = url.rstrip("/")
         if not _VERSIONED.match(url):
             url = f"{url}/{self._api.root.format(project=token.identity.project)}"
         return url, region
+
+    async def _current(self, urls: list[str]) -> str:
+        """Catalogs outlast upgrades, so one may name an old version of a service that has the current one too."""
+        wanted = self._api.root.partition("/")[0]
+        for url in urls:
+            named = _VERSIONED.match(url)
+            if not named or _parse(named["version"]) >= _parse(wanted):
+                return url
+        old = _VERSIONED.match(urls[0])
+        assert old
+        root = urls[0][: old.start("version")]
+        versions: Any = (await self.about(root)).get("versions")
+        with leniently():
+            offered = versions["values"] if isinstance(versions, dict) else versions
+            if any(f"{each['id']}.".startswith(f"{wanted}.") for each in offered):
+                return root + wanted + urls[0][old.end() :]
+        return urls[0]
+
+    async def about(self, url: str) -> Data:
+        """A document in which the service describes itself. Empty if it will not tell."""
+        return (await self._session.send("GET", url, {"Accept": "application/json"}, None, False)).json()
+
+    async def capabilities(self) -> Data:
+        """What Swift publishes beside its versions."""
+
+        async def ask() -> Data:
+            root = _VERSIONED.match((await self.endpoint())[0])
+            assert root
+            return await self.about(f"{root[0].removesuffix(root['version'])}info")
+
+        found: Data = await self._facts.get("capabilities", ask)
+        return found
 
     async def call(
         self,
@@ -120,7 +152,7 @@ class Service:
             raise refusal(response)
         document = response.json()
         is_page = "html" in response.headers.get("Content-Type", "") or response.body.startswith(b"<")
-        if not document and (method == "GET" or (response.body and is_page)) and response.status == 200:
+        if not document and (method == "GET" or (response.body and is_page)) and response.status in (200, 203):
             raise CallError(
                 f"{response.request} answered with something other than JSON: {response.text}",
                 uncertain=method != "GET",
@@ -156,15 +188,14 @@ class Service:
         """None if the cloud will not tell."""
         root = _VERSIONED.match((await self.endpoint())[0])
         assert root
-        document = (await self._session.send("GET", f"{root[0]}/", {"Accept": "application/json"}, None, False)).json()
+        document = await self.about(f"{root[0]}/")
         try:
             about = document.get("version") or document["versions"][0]
-            major, _, minor = (about.get("version") or about["id"]).lstrip("v").partition(".")
-            return int(major), int(minor or 0)
+            return _parse(about.get("version") or about["id"])
         except UNREADABLE:
             return None
 
-    async def pages(
+    def pages(
         self,
         path: Sequence[str],
         key: str,
@@ -172,26 +203,15 @@ class Service:
         version: Version | None = None,
         headers: dict[str, str] | None = None,
     ) -> AsyncIterator[list[Data]]:
-        seen = set()
-        while True:
-            document = await self.call("GET", path, query=query, version=version, headers=headers)
-            if not isinstance(document.get(key), list):
-                raise CallError(f'The {self._type} API answered a request for a list without "{key}".')
-            yield [item for item in document[key] if isinstance(item, dict)]
-            # Cinder's volume types and Octavia's flavor profiles have their links under the singular.
-            listed = document.get(f"{key}_links") or document.get(f"{key.removesuffix('s')}_links") or ()
-            links = {link.get("rel"): link.get("href") for link in listed}
-            following = document.get("next") or links.get("next") or (document.get("links") or {}).get("next")
-            if document.get("truncated") and not following:
-                raise CallError(f"The {self._type} API cut its list of {key} short. Make the search more specific.")
-            if not following or not document[key] or following in seen:
-                return
-            seen.add(following)
-            # Only the marker is taken: behind a proxy, links often name a host that is not the endpoint's.
-            # An Octavia with no page size writes "limit=None", which it would refuse.
-            given = parse_qsl(urlsplit(following).query)
-            paging = {k: v for k, v in given if k == "marker" or (k in ("limit", "offset") and v.isdigit())}
-            query = [*((k, v) for k, v in query if k not in paging), *paging.items()]
+        def ask(query: Query) -> Awaitable[Data]:
+            return self.call("GET", path, query=query, version=version, headers=headers)
+
+        return read_pages(ask, self._type, key, query)
+
+
+def _parse(text: str) -> Version:
+    major, _, minor = text.lstrip("v").partition(".")
+    return int(major), int(minor or 0)
 
 
 def _spell(version: Version) -> str:

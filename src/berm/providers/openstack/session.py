@@ -1,15 +1,20 @@
 """One login, shared by the provider blocks that have the same credentials."""
 
 import asyncio
+from contextlib import suppress
 from time import time
 from typing import Any, ClassVar
+from urllib.parse import urljoin, urlsplit
 
+from berm.diagnostics import BermError
 from berm.provider.http import Body, HttpClient, Response
 from berm.providers.openstack.faults import is_passing
-from berm.providers.openstack.login import Token, log_in
+from berm.providers.openstack.login import LoginRefusedError, Token, log_in
 from berm.providers.openstack.settings import Access
 
 _LOGINS_PER_REQUEST = 3
+_RENEWAL_PAUSE = 30
+_MOST_REDIRECTS = 5
 
 
 class Session:
@@ -22,6 +27,8 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._users = 0
         self._login: asyncio.Task[Token] | None = None
+        self._token: Token | None = None
+        self._next_try = 0.0  # of an early renewal
 
     @classmethod
     def shared(cls, access: Access) -> "Session":
@@ -39,16 +46,27 @@ class Session:
             await self.client.close()
 
     async def token(self) -> Token:
-        """A login that failed is not tried again: many tries with a wrong password lock an account."""
+        """If the first login fails, it is not tried again. If an early renewal does, the old token serves meanwhile."""
         if self._login is None:
-            self._login = asyncio.create_task(log_in(self.access, self.client))
-        token = await asyncio.shield(self._login)
-        return await self._renew(token) if self.access.renew and time() >= token.renew_at else token
+            self._login = asyncio.create_task(self._log_in())
+        token = self._token or await asyncio.shield(self._login)
+        if self.access.renew and time() >= max(token.renew_at, self._next_try):
+            try:
+                return await self._renew(token)
+            except BermError:
+                self._next_try = time() + _RENEWAL_PAUSE
+        return token
+
+    async def _log_in(self) -> Token:
+        self._token = await log_in(self.access, self.client)
+        return self._token
 
     async def _renew(self, stale: Token) -> Token:
-        assert self._login
-        if self._login.done() and self._login.result() is stale:
-            self._login = asyncio.create_task(log_in(self.access, self.client))
+        assert self._login and self._token
+        if self._token is not stale:
+            return self._token
+        if self._login.done() and not isinstance(self._login.exception(), LoginRefusedError):
+            self._login = asyncio.create_task(self._log_in())
         return await asyncio.shield(self._login)
 
     async def send(self, method: str, url: str, headers: dict[str, str], body: Body, once: bool) -> Response:
@@ -57,8 +75,30 @@ class Session:
         token = await self.token()
         for remaining in reversed(range(_LOGINS_PER_REQUEST)):
             headers["X-Auth-Token"] = token.secret
-            response = await self.client.send(method, url, headers, body, repeatable=not once)
+            response = await self._follow(method, url, headers, body, once)
             if response.status != 401 or not self.access.renew or not remaining:
                 break
-            token = await self._renew(token)
+            try:
+                token = await self._renew(token)
+            except BermError as problem:
+                if remaining == 1 or isinstance(problem, LoginRefusedError):
+                    raise
         return response.hiding(token.secret)
+
+    async def _follow(self, method: str, url: str, headers: dict[str, str], body: Body, once: bool) -> Response:
+        """Only a read follows a redirect, and only within its origin, so that the token goes nowhere else."""
+        for _ in range(_MOST_REDIRECTS):
+            response = await self.client.send(method, url, headers, body, repeatable=not once)
+            if method not in ("GET", "HEAD") or not (target := _redirection(url, response)):
+                break
+            url = target
+        return response
+
+
+def _redirection(url: str, response: Response) -> str | None:
+    if response.status in (301, 302, 303, 307, 308) and (location := response.headers.get("Location")):
+        with suppress(ValueError):
+            target = urljoin(url, location)
+            if urlsplit(target)[:2] == urlsplit(url)[:2]:
+                return target
+    return None

@@ -33,6 +33,11 @@ _PROJECT_LOSS = loses('Project "{name}" loses its role assignments, and what run
 _DOMAIN_LOSS = loses('All projects, users and groups in domain "{name}" are deleted')
 
 
+def _check_tags(tags: list[str | None]) -> str | None:
+    fit = all(tag and len(tag) <= 255 and not {",", "/"}.intersection(tag) for tag in tags)
+    return None if fit and len(tags) <= 80 else 'must be at most 80, each of 1 to 255 characters without "," or "/".'
+
+
 class Project(KeystoneResource):
     """A project, or with `is_domain` a domain."""
 
@@ -46,13 +51,13 @@ class Project(KeystoneResource):
     )
     fields = {
         "region": REGION,
-        "name": string(),
+        "name": string(check=checks.matching(r"(?s)\s*.{0,64}\s*", "at most 64 characters long")),
         "description": DESCRIPTION,
         "domain_id": string(DEFAULTED | REPLACE),
         "parent_id": string(DEFAULTED | REPLACE),
         "enabled": boolean(default=True),
         "is_domain": boolean(OPTIONAL | REPLACE, default=False),
-        "tags": string_set(),
+        "tags": string_set(check=_check_tags),
     }
 
     async def delete(self, op: Op) -> None:

@@ -1,6 +1,10 @@
 """Containers of secrets."""
 
+from collections.abc import Iterator
+
+from berm.diagnostics import Diagnostic
 from berm.provider import checks, wire
+from berm.provider.comparison import is_known
 from berm.provider.errors import CallError, Refusal, unless_missing
 from berm.provider.fields import COMPUTED, LOCAL, OPTIONAL, REPLACE, REQUIRED, Data, block_list, block_set, string
 from berm.provider.planning import Draft
@@ -11,6 +15,11 @@ from berm.providers.openstack.key_manager.barbican import CONTAINERS, BarbicanRe
 from berm.providers.openstack.rest import REGION
 
 _REFERENCE = {"name": string(), "secret_ref": string(REQUIRED, canonical=barbican.id_in)}
+# By a container's type, the names that its secrets must have, and those that they may have besides.
+_NAMES = {
+    "rsa": (("public_key", "private_key"), ("private_key_passphrase",)),
+    "certificate": (("certificate",), ("private_key", "private_key_passphrase", "intermediates")),
+}
 _ADDED_AGAIN = (
     "Barbican fails like this if the container has held the same secret under the same name before. "
     "Then only a new container helps: apply with -replace."
@@ -43,6 +52,16 @@ class SecretContainer(BarbicanResource):
         "acl": barbican.ACL,
         **_SHOWN,
     }
+
+    def validate(self, config: Data) -> Iterator[Diagnostic]:
+        blocks = config["secret_refs"]
+        if not (isinstance(config["type"], str) and config["type"] in _NAMES and isinstance(blocks, list) and blocks):
+            return
+        needed, optional = _NAMES[config["type"]]
+        names = [each["name"] if isinstance(each, dict) else each for each in blocks]
+        if is_known(names) and not set(needed) <= set(names) <= {*needed, *optional}:
+            rule = f"must name {' and '.join(needed)}, and may name {', '.join(optional)}"
+            yield checks.invalid(("secret_refs",), f"{rule}, in a container of this type.")
 
     def amend(self, draft: Draft) -> None:
         """Barbican changes the secrets of generic containers only."""
