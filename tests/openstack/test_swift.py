@@ -6,6 +6,7 @@ import pytest
 import requests
 
 from tests.support.clouds import Client
+from tests.support.proxy import Reply
 
 CONTAINER = "openstack_objectstorage_container_v1.it"
 LINK = "openstack_objectstorage_tempurl_v1.it"
@@ -120,6 +121,29 @@ def test_a_wrong_etag_leaves_the_old_content(lab, start, swift, prefix):
 )
 def test_refused_at_plan(start, text, message):
     assert message in start(text).run("plan", code=1).text
+
+
+def test_the_clouds_limits_are_checked_at_plan(lab, start):
+    text = container(f'metadata = {{ a = "{"ü" * 129}" }}') + stored('source = "big"').replace("a b", "a" * 1024)
+    project = start(text, lab["demo"])
+    with (project.directory / "big").open("wb") as sparse:
+        sparse.truncate(6 * 2**30)
+    shown = " ".join(project.run("plan", code=1).text.split())
+    assert "It has 6,442,450,944 bytes, and the cloud takes at most 5,368,709,122 in one object" in shown
+    assert '"name" may have at most 1024 bytes' in shown
+    assert '"metadata" may have at most 256 bytes in a value, and has 258' in shown
+
+    project.write(container() + stored('source = "big"'))
+    assert "The file is too large" in project.apply("-preflight=false", code=1).text
+
+
+def test_a_large_file_warns_where_the_cloud_publishes_no_limits(lab, proxy, start):
+    project = start(container() + stored('source = "big"'), lab["demo"] | {"HTTP_PROXY": proxy.url})
+    with (project.directory / "big").open("wb") as sparse:
+        sparse.truncate(6 * 2**30)
+    proxy.intercept("GET", "/info", Reply(403))
+    assert "The file may be too large" in project.run("plan").text
+    assert len(proxy.seen("GET", "/info")) == 1
 
 
 def test_state_from_before_version_1(start, prefix):

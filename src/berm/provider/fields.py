@@ -43,6 +43,7 @@ class Field(Struct, frozen=True):
     env: tuple[str, ...] = ()  # variables that stand in for an unset argument
     formerly: str = ""  # its name in older providers. A `retired` field of that name is another spelling of this one.
     retired: str = ""  # for one that newer providers dropped: a sentence on what to use instead
+    concealed: str = ""  # as in `AttributeSchema`
 
     min_items: int = 0
     max_items: int = 0
@@ -120,7 +121,7 @@ def block(flags: int, fields: Fields, **options: Any) -> Field:
 
 def secrets_in(fields: Fields, values: Data) -> Iterator[Any]:
     for name, field in fields.items():
-        if field.flags & SENSITIVE:
+        if field.flags & SENSITIVE or (field.concealed and field.kind == "string"):
             yield values.get(name)
         elif field.fields and isinstance(values.get(name), list):
             for each in values[name]:
@@ -144,6 +145,7 @@ def block_schema(fields: Fields, environment: Mapping[str, str]) -> BlockSchema:
             computed=bool(field.flags & COMPUTED),
             sensitive=bool(field.flags & SENSITIVE),
             deprecated=bool(field.retired),
+            concealed=field.concealed,
         )
     return BlockSchema(attributes, blocks)
 

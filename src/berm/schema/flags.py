@@ -1,15 +1,43 @@
 """The parts of a value that its schema flags, as sensitive or write-only for example."""
 
+import re
 from collections.abc import Iterator
 
 from berm.schema.members import members_of, with_members
 from berm.schema.model import BlockSchema, Flag
-from berm.values import SENSITIVE, Keyed, MarkedPaths, Null, Object, Path, Value, mark, type_of, unmark
+from berm.values import (
+    SENSITIVE,
+    Keyed,
+    MarkedPaths,
+    Null,
+    Object,
+    Path,
+    Value,
+    mark,
+    mark_paths,
+    type_of,
+    unmark,
+    unmark_paths,
+)
 
 
 def sensitive_paths(block: BlockSchema, value: Value) -> MarkedPaths:
     """Null attributes count too. A set with a sensitive member is sensitive as a whole."""
     return [(path, SENSITIVE) for path in sorted(_flagged_paths(block, value, "sensitive", ()))]
+
+
+def with_concealed_marked(block: BlockSchema, value: Value) -> Value:
+    """Only for display: as marks, these would change the state, and what a configuration may do with the values."""
+    if not (names := block.flagged["concealed"].names):
+        return value
+    plain, marks = unmark_paths(value)
+    if not isinstance(plain, Keyed):
+        return value
+    for name in names:
+        member = plain[name]
+        paths: list[Path] = [(name, key) for key in member] if isinstance(member, Keyed) else [(name,)]
+        marks += [(path, SENSITIVE) for path in paths if re.search(block.attributes[name].concealed, str(path[-1]))]
+    return mark_paths(plain, marks)
 
 
 def write_only_paths(block: BlockSchema, value: Value) -> list[Path]:

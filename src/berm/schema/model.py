@@ -24,7 +24,7 @@ from berm.values import (
 )
 
 Nesting = Literal["single", "group", "list", "set", "map"]
-Flag = Literal["required", "computed", "read_only", "sensitive", "write_only"]
+Flag = Literal["required", "computed", "read_only", "sensitive", "write_only", "concealed"]
 
 
 class AttributeSchema(Struct, frozen=True):
@@ -38,6 +38,8 @@ class AttributeSchema(Struct, frozen=True):
     description: str = ""
     # For an attribute whose members have flags of their own; `type` is then `nested.type`.
     nested: "Nested | None" = None
+    # For a secret that the peers take for plain. Views hide a string, or a map's entries, whose name has this pattern.
+    concealed: str = ""
 
     @property
     def read_only(self) -> bool:

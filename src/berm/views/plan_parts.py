@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from berm.addresses import InstanceAddress
 from berm.engine.plan import Change, OutputChange, Plan
+from berm.schema import with_concealed_marked
 from berm.values import DYNAMIC, Path
 from berm.values.secrecy import with_echoes_marked
 from berm.views.diff.compare import compare
@@ -68,7 +69,9 @@ def _with_texts(body: Node, change: Change) -> Node:
 
 def _body(plan: Plan, change: Change, focus: Focus) -> Node:
     schema = plan.schemas.of(change.provider, change.slot.address)
-    before, after = with_echoes_marked(change.before), with_echoes_marked(change.after)
+    before, after = (
+        with_echoes_marked(with_concealed_marked(schema.block, side)) for side in (change.before, change.after)
+    )
     return compare(before, after, schema.block, EVERYTHING if focus == EVERYTHING else focus)
 
 

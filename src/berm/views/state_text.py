@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from berm.engine.plan import DecodedState
 from berm.functions.display import format_value
+from berm.schema import with_concealed_marked
 from berm.state.model import Slot, StoredOutput
 from berm.values import NO_MARKS, SENSITIVE, mark, type_of, unmark_deep
 from berm.values.secrecy import with_echoes_marked
@@ -49,8 +50,9 @@ class _Printer:
             yield from self.module(child, first and not tree.items)
 
     def object(self, slot: Slot) -> str:
-        stored, value = self._decoded.state.objects[slot], with_echoes_marked(self._decoded.values[slot])
+        stored = self._decoded.state.objects[slot]
         block = self._decoded.schemas.of(stored.provider, slot.address).block
+        value = with_echoes_marked(with_concealed_marked(block, self._decoded.values[slot]))
         remark = f" (deposed object {slot.deposed})" if slot.deposed else " (tainted)" if stored.tainted else ""
         body = self._writer.write(compare(value, value, block), full=True)
         return f"# {slot.address}:{remark}\n{block_header(slot.address.resource)} {body}\n"

@@ -42,7 +42,7 @@ class TransferRequest(Propagated):
         **COMMON,
         "zone_id": ZONE_ID,
         "target_project_id": string(DEFAULTED | REPLACE),
-        "key": string(DEFAULTED | REPLACE | UNSENT | KEPT),
+        "key": string(DEFAULTED | REPLACE | UNSENT | KEPT, concealed="key"),
     }
     review = (ZONE.id_in("zone_id"), check(_leaves_key))
 
@@ -63,14 +63,11 @@ class TransferAccept(Propagated):
     fields = {
         "region": REGION,
         "zone_transfer_request_id": string(REQUIRED | REPLACE),
-        "key": string(REQUIRED | REPLACE | KEPT, suppress=lambda old, _: not old),  # an import is not shown it
+        # An import is not shown it.
+        "key": string(REQUIRED | REPLACE | KEPT, concealed="key", suppress=lambda old, _: not old),
         "value_specs": VALUE_SPECS,
         "disable_status_check": boolean(OPTIONAL | REPLACE | LOCAL | TRUSTED, default=False),
     }
-
-    async def post(self, op: Op) -> Data:
-        op.secrets.append(op["key"])
-        return await super().post(op)
 
     async def delete(self, op: Op) -> None:
         """Its record goes with the request, which only the project that made the offer may delete."""

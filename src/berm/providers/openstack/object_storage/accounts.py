@@ -19,7 +19,7 @@ from berm.provider.fields import (
 from berm.provider.resource import Resource
 from berm.provider.transport import url_of
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.object_storage import swift
+from berm.providers.openstack.object_storage import limits, swift
 from berm.providers.openstack.rest import REGION
 
 _META = "x-account-meta-"
@@ -57,11 +57,14 @@ class Account(Resource[Cloud]):
     noun = "object storage account"
     kind = swift.SWIFT
     id_form = "{project_id}"
+    review = (limits.metadata_fits,)
     fields = {
         "region": REGION,
         "project_id": string(DEFAULTED | REPLACE | LOCAL),
         "metadata": swift.metadata_field(_META, suppress=_same, implied=None),
-        "headers": string_map(COMPUTED, wire=WHOLE_BODY, decode=_titled, follows=("metadata",)),
+        "headers": string_map(
+            COMPUTED, wire=WHOLE_BODY, decode=_titled, follows=("metadata",), concealed=swift.SIGNING_KEYS
+        ),
         "bytes_used": integer(COMPUTED, wire="x-account-bytes-used"),
         "container_count": integer(COMPUTED, wire="x-account-container-count"),
         "object_count": integer(COMPUTED, wire="x-account-object-count"),

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from functools import partial
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -32,7 +31,7 @@ from berm.provider.rules import fixed, holds, loses, needs, provides
 from berm.provider.waiting import Deadline, announcer
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.faults import is_conflict
-from berm.providers.openstack.object_storage import swift
+from berm.providers.openstack.object_storage import limits, swift
 from berm.providers.openstack.preflight.catalogs import Planned
 from berm.providers.openstack.rest import REGION
 
@@ -52,6 +51,10 @@ def _acl_form(text: str) -> object:
 
 def _acl(name: str) -> Field:
     return swift.header(name, OPTIONAL | OMITTED, canonical=_acl_form)
+
+
+def _sync(name: str, concealed: str = "") -> Field:
+    return swift.header(_SYNC[name], OPTIONAL | UNREAD, implied=lambda body: body.get(_SYNC[name]), concealed=concealed)
 
 
 def _archive_header(blocks: list[Data]) -> Data:
@@ -84,16 +87,16 @@ class Container(Recoverable[Cloud]):
         holds("container name", "name"),
         provides("container", "name"),
         needs("container", "versioning_legacy.location"),
+        limits.name_fits("container"),
+        limits.metadata_fits,
     )
     fields = {
         "region": REGION,
         "name": string(REQUIRED | LOCAL, check=swift.check_container),
         "container_read": _acl("x-container-read"),
         "container_write": _acl("x-container-write"),
-        **{
-            name: swift.header(key, OPTIONAL | UNREAD, implied=partial(lambda key, body: body.get(key), key))
-            for name, key in _SYNC.items()
-        },
+        "container_sync_to": _sync("container_sync_to"),
+        "container_sync_key": _sync("container_sync_key", concealed="key"),
         "content_type": swift.header("content-type", OPTIONAL | UNREAD | TRUSTED),
         "metadata": swift.metadata_field(_META),
         "storage_policy": swift.header("x-storage-policy", DEFAULTED | REPLACE, canonical=str.lower),
@@ -177,8 +180,9 @@ class Container(Recoverable[Cloud]):
 async def _empty(op: Op) -> None:
     """One pass. Deleting an object can bring back an older version, which the next pass finds."""
     marker, count = "", 0
+    page = min(_PAGE, await limits.limit(op.api, "container_listing_limit") or _PAGE)
     while True:
-        query = [("format", "json"), ("versions", True), ("limit", _PAGE), ("marker", marker)]
+        query = [("format", "json"), ("versions", True), ("limit", page), ("marker", marker)]
         response = await swift.send(op, "GET", (op["id"],), query=query)
         try:
             entries = msgspec.json.decode(response.body or b"[]", type=list[_Entry])
@@ -188,7 +192,7 @@ async def _empty(op: Op) -> None:
             return
         await asyncio.gather(*(unless_missing(_remove(op, entry)) for entry in entries))
         marker, count = entries[-1].name, count + len(entries)
-        if len(entries) == _PAGE:
+        if len(entries) == page:
             announcer.get()(f"{count} objects are deleted so far.")
 
 

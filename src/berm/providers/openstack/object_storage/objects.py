@@ -31,7 +31,7 @@ from berm.provider.recovery import Recoverable
 from berm.provider.rules import holds, loses, needs
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.local_files import configured_file_checksum, names_a_file, using_file
-from berm.providers.openstack.object_storage import swift
+from berm.providers.openstack.object_storage import limits, swift
 from berm.providers.openstack.rest import REGION
 from berm.providers.openstack.times import check_time, in_utc, instant, spell
 
@@ -72,6 +72,9 @@ class StoredObject(Recoverable[Cloud]):
         holds("object name", "name"),
         swift.one_at_a_time,
         names_a_file("source"),
+        limits.file_fits(*_CONTENT),
+        limits.name_fits("object"),
+        limits.metadata_fits,
     )
     fields = {
         "region": REGION,
@@ -136,6 +139,7 @@ class StoredObject(Recoverable[Cloud]):
         headers = op.create_body() | swift.metadata_changes(None, op["metadata"], _META)
         if op["source"]:
             with using_file("source"), streams.uploading(path := op.api.local_path(op["source"])) as body:
+                await limits.require_room(op.api, body.size or 0)
                 headers["etag"] = _agreed(op, await streams.md5_of(path))
                 await swift.send(op, "PUT", _path(op), headers, body)
         else:

@@ -11,10 +11,11 @@ from berm.provider.fields import LOCAL, OPTIONAL, Data, Field, string, string_ma
 from berm.provider.http import Body, Response
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.paging import Query
 from berm.providers.openstack.preflight.catalogs import Planned
-from berm.providers.openstack.service import Query
 
 SWIFT = Kind("object-store", "", "")
+SIGNING_KEYS = r"(?i)temp[-_]url[-_]key"
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -50,6 +51,7 @@ def metadata_field(prefix: str, **options: Any) -> Field:
         OPTIONAL | LOCAL,
         check=_check_metadata,
         canonical=metadata_form,
+        concealed=SIGNING_KEYS,
         **{"implied": lambda body: metadata_in(body, prefix), **options},
     )
 
