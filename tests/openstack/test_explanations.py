@@ -42,7 +42,6 @@ def test_a_refusal_says_what_who_why_and_what_next(start, prefix):
     """
     project = start(NETWORK + subnets)
     shown = project.apply(code=1).text
-    network = project.attributes("openstack_networking_network_v2.it")["id"]
     for part in (
         "Cannot create the subnet",
         "with openstack_networking_subnet_v2.it",
@@ -50,9 +49,22 @@ def test_a_refusal_says_what_who_why_and_what_next(start, prefix):
         "Unrecognized attribute(s) 'no_such_field'",
         "Change the argument that the message names",
         "Request ID: req-",
-        f'{network} is the network "{prefix}"',
     ):
         assert part in shown
+    assert prefix not in shown.partition("Cannot create the subnet")[2]
+
+
+def test_an_id_in_the_clouds_words_gets_its_name(start, prefix):
+    twice = """
+        resource "openstack_networking_subnet_v2" "it" {
+          count      = 2
+          network_id = openstack_networking_network_v2.it.id
+          cidr       = "10.9.0.0/24"
+        }
+    """
+    project = start(NETWORK + twice)
+    shown = " ".join(project.apply("-parallelism=1", code=1).text.split())
+    assert f'{project.attributes("openstack_networking_network_v2.it")["id"]} ("{prefix}")' in shown
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from berm.diagnostics import BermError
+from berm.provider.errors import Refusal
 from berm.providers.openstack import kinds
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
@@ -28,20 +29,21 @@ _KINDS = {
 _MENTION = re.compile(rf"({'|'.join(_KINDS)})s?(?:[ _]?ids?)?\W{{1,4}}({_ID})", re.I)
 
 
-async def with_names(op: Op, detail: str) -> str:
-    """Adds the objects that the message mentions or that the arguments point to, as far as the cloud tells."""
+async def with_names(op: Op, refusal: Refusal) -> str:
+    """The detail, with a name after the first mention of each ID in the cloud's own words, as far as it tells."""
     arguments = " ".join(f"{name} {value}" for name, value in op.values.items() if name.endswith("_id"))
-    mentioned = {id: _KINDS[word.lower()] for word, id in _MENTION.findall(f"{detail} {arguments}")}
+    known = _MENTION.findall(f"{refusal.detail} {arguments}")
+    mentioned = {id: _KINDS[word.lower()] for word, id in known if id in refusal.message}
     names: dict[str, str] = {}
 
     async def look_up(id: str, kind: Kind) -> None:
         with suppress(BermError):
             body = await op.api[kind].get(id) or {}
-            if name := body.get("name") or body.get("floating_ip_address"):
-                names[id] = f'  {id} is the {kind.key.replace("_", " ") or "image"} "{name}"'
+            if (name := body.get("name") or body.get("floating_ip_address")) and str(name) not in refusal.message:
+                names[id] = f' ("{name}")'
 
     with suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS):
             await asyncio.gather(*(look_up(id, kind) for id, kind in list(mentioned.items())[:_MOST]))
-    lines = [names[id] for id in mentioned if id in names]
-    return "\n".join([detail, "", "The IDs involved:", *lines]) if lines else detail
+    message = re.sub(rf"({_ID})['\"]?", lambda found: found[0] + names.pop(found[1], ""), refusal.message)
+    return refusal.detail.replace(f": {refusal.message}", f": {message}", 1)

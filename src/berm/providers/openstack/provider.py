@@ -164,7 +164,7 @@ class OpenStackProvider(NativeProvider["Cloud"]):
             return problem.detail
         from berm.providers.openstack.naming import with_names
 
-        return await with_names(op, problem.detail)
+        return await with_names(op, problem)
 
     async def close(self) -> None:
         session, self._session = self._session, None
