@@ -38,6 +38,7 @@ from berm.providers.openstack.network.base import (
     on_first_subnet_with_room,
 )
 from berm.providers.openstack.network.common import edit
+from berm.providers.openstack.network.interface_users import interface_is_let_go
 from berm.providers.openstack.preflight.networks import ROUTER_INTERFACE_RULES, ROUTER_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES, VALUE_SPECS, RestResource, address_form, current
 from berm.providers.openstack.search import Search
@@ -141,7 +142,7 @@ class RouterInterface(RestResource):
     kind = PORTS
     proof = UniqueKey()
     timeouts = TEN_MINUTES
-    review = ROUTER_INTERFACE_RULES
+    review = (*ROUTER_INTERFACE_RULES, interface_is_let_go)
     fields = {
         "region": REGION,
         "router_id": string(REQUIRED | REPLACE | UNSENT, wire="device_id"),
