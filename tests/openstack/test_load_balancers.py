@@ -39,6 +39,8 @@ BALANCER = "loadbalancer_id = openstack_lb_loadbalancer_v2.it.id"
 LISTENER = "listener_id = openstack_lb_listener_v2.it.id"
 POOL = "pool_id = openstack_lb_pool_v2.it.id"
 MONITOR = f"{POOL}; delay = 1; timeout = 1; max_retries = 1"
+SECOND = f"{BALANCER}; protocol_port = 81; protocol ="
+SPARE = f'{BALANCER}; lb_method = "SOURCE_IP"; protocol ='
 
 
 def resource(type, arguments, name="more"):
@@ -219,6 +221,18 @@ def test_the_quota_is_checked_at_plan(start, admin, tenant):
         ("listener", f'{BALANCER}; protocol = "TCP"; protocol_port = 80', "has the same port of the load balancer"),
         ("listener", f'{BALANCER}; protocol = "TERMINATED_HTTPS"; protocol_port = 1', "default_tls_container_ref"),
         ("listener", 'loadbalancer_id = "absent"; protocol = "TCP"; protocol_port = 1', "No such load balancer"),
+        ("listener", f'{SECOND} "TCP"; insert_headers = {{ X-Forwarded-For = "true" }}', 'needs a "protocol" of HTTP'),
+        ("listener", f'{SECOND} "HTTP"; insert_headers = {{ X-SSL-Issuer = "true" }}', "can hold only these for HTTP"),
+        ("listener", f'{SECOND} "HTTPS"; default_tls_container_ref = "a"', 'needs a "protocol" of TERMINATED_HTTPS'),
+        ("listener", f'{SECOND} "HTTP"; hsts_max_age = 1', '"hsts_max_age" needs a "protocol"'),
+        ("listener", f'{SECOND} "HTTP"; client_authentication = "OPTIONAL"', 'needs "client_ca_tls_container_ref"'),
+        ("listener", f'{SECOND} "UDP"; default_{POOL}', "that of its pool must be one of UDP"),
+        ("listener", f'{SECOND} "PROMETHEUS"; default_{POOL}', "it takes no pool"),
+        ("pool", f'{LISTENER}; protocol = "HTTP"; lb_method = "SOURCE_IP"', "has the same listener"),
+        ("pool", f'{SPARE} "HTTP"; crl_container_ref = "a"', 'needs "ca_tls_container_ref"'),
+        ("pool", f'{SPARE} "UDP"; persistence {{ type = "HTTP_COOKIE" }}', "SOURCE_IP in a UDP or SCTP pool"),
+        ("pool", f'{SPARE} "HTTP"; persistence {{\ntype = "APP_COOKIE"; cookie_name = "a b"\n}}', "free of spaces"),
+        ("monitor", f'{MONITOR}; type = "UDP-CONNECT"', "The monitor does not fit its pool"),
         ("pool", 'protocol = "TCP"; lb_method = "SOURCE_IP"', 'Exactly one of "listener_id"'),
         ("pool", f'{LISTENER}; protocol = "TCP"; lb_method = "SOURCE_IP"', "must be one of HTTP, PROXY, PROXYV2"),
         (
@@ -236,6 +250,35 @@ def test_the_quota_is_checked_at_plan(start, admin, tenant):
 )
 def test_a_plan_refuses(start, type, arguments, message):
     assert message in said(start(BASE + resource(type, arguments)).run("plan", code=1))
+
+
+def test_a_policy_redirects_only_to_a_pool_that_fits_its_listener(start):
+    policy = f'{LISTENER}; action = "REDIRECT_TO_POOL"; redirect_pool_id = openstack_lb_pool_v2.more.id'
+    project = start(BASE + resource("pool", f'{SPARE} "TCP"') + resource("l7policy", policy))
+    assert "The pool does not fit its listener" in project.run("plan", code=1).text
+
+
+def test_a_listeners_pool_can_pass_to_another_resource(start):
+    project = start(BASE)
+    project.apply()
+    project.write(BASE.replace('"openstack_lb_pool_v2" "it"', '"openstack_lb_pool_v2" "another"')).apply()
+    project.assert_no_changes()
+
+
+def test_empty_tls_lists_leave_the_choice_to_the_cloud(start):
+    project = start(BASE + resource("pool", f'{SPARE} "HTTP"; tls_enabled = true; tls_versions = []'))
+    project.apply()
+    project.assert_no_changes()
+
+
+def test_an_hsts_age_of_zero_is_sent(watched, proxy):
+    settings = 'default_tls_container_ref = "a"; hsts_preload = true; hsts_max_age = var.age'
+    project = watched(BASE + resource("listener", f'{SECOND} "TERMINATED_HTTPS"; {settings}'), age=0)
+    for age in (0, 60, 0):
+        project.apply(f"-var=age={age}")
+    sent = [each.json()["listener"] for each in proxy.requests if b"hsts_max_age" in each.body]
+    assert [each["hsts_max_age"] for each in sent] == [0, 60, 0]
+    project.assert_no_changes()
 
 
 def test_values_that_are_not_known_yet_raise_no_alarm(start):

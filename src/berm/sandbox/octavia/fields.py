@@ -113,6 +113,14 @@ def tls_settings(document: Json, in_use: bool) -> Json:
     return {name: document[name] or default if in_use else None for name, default in _TLS_DEFAULTS.items()}
 
 
+def check_tls_lists(changes: Json) -> None:
+    for name, noun in ("tls_versions", "TLS version"), ("alpn_protocols", "ALPN protocol"):
+        if changes.get(name) == []:
+            raise failed(
+                f"Empty {noun} list. Either specify at least one {noun} or remove this parameter to use the default."
+            )
+
+
 def invalid(name: str, value: Any, reason: str) -> ApiError:
     return ApiError(400, f"Invalid input for field/attribute {name}. Value: '{value}'. {reason}")
 

@@ -1,5 +1,7 @@
 """Listeners."""
 
+import re
+
 from ..api import Context
 from ..errors import ApiError
 from ..store import Json
@@ -18,6 +20,9 @@ POOL_PROTOCOLS = {
     "SCTP": ("SCTP",),
     "PROMETHEUS": (),
 }
+_HEADER = re.compile(
+    "X-Forwarded-(For|Port|Proto)|X-SSL-(Issuer|Client-(Verify|Has-Cert|DN|CN|SHA1|Not-Before|Not-After))"
+)
 _TIMEOUTS = {"client_data": 50_000, "member_connect": 5000, "member_data": 50_000, "tcp_inspect": 0}
 FIELDS = {
     **f.TLS,
@@ -45,6 +50,8 @@ FIELDS = {
 
 
 def check_protocols(listener: Json, pool: Json) -> None:
+    if listener["protocol"] == "PROMETHEUS":
+        raise ApiError(400, "Protocol PROMETHEUS listeners cannot have child objects.")
     if pool["protocol"] not in POOL_PROTOCOLS[listener["protocol"]]:
         raise f.failed(
             f"The pool protocol '{pool['protocol']}' is invalid while the listener protocol is "
@@ -63,6 +70,35 @@ def _socket(listener: Json) -> tuple[str, int]:
     return listener["protocol"] if listener["protocol"] in ("UDP", "SCTP") else "TCP", listener["protocol_port"]
 
 
+def _check_headers(protocol: str, names: list[str]) -> None:
+    if names and protocol not in ("HTTP", "TERMINATED_HTTPS"):
+        raise f.bad_option("insert-headers", f"a {protocol} protocol listener.")
+    if not all(_HEADER.fullmatch(name) for name in names):
+        raise f.bad_option(names, "insert_headers")
+    if protocol == "HTTP" and (of_tls := [name for name in names if name.startswith("X-SSL")]):
+        raise f.bad_option(of_tls, "HTTP protocol listener.")
+
+
+def _check_tls(listener: Json, changes: Json) -> None:
+    protocol, authority = listener["protocol"], listener["client_ca_tls_container_ref"]
+    certified = listener["default_tls_container_ref"] or listener["sni_container_refs"]
+    if certified and protocol not in ("TERMINATED_HTTPS", "PROMETHEUS"):
+        raise f.failed(f"Certificate container references are not allowed on {protocol} protocol listeners.")
+    if protocol == "TERMINATED_HTTPS" and not certified:
+        raise f.failed(
+            "An SNI or default certificate container reference must be provided for TERMINATED_HTTPS "
+            "protocol listeners."
+        )
+    if (mode := changes.get("client_authentication", "NONE")) != "NONE" and not authority:
+        raise f.failed(f"Client authentication setting {mode} requires a client CA container reference.")
+    if changes.get("client_crl_container_ref") and not authority:
+        raise f.failed(
+            "A client authentication CA reference is required to specify a client authentication revocation list."
+        )
+    if listener["hsts_max_age"] is not None and protocol != "TERMINATED_HTTPS":
+        raise f.failed("The HSTS feature can only be used for listeners using the TERMINATED_HTTPS protocol.")
+
+
 class Listeners(Part):
     table = LISTENERS
     title = "Listener"
@@ -75,12 +111,9 @@ class Listeners(Part):
 
     def check(self, context: Context, document: Json, changes: Json, old: Json | None) -> None:
         document["allowed_cidrs"] = sorted(document["allowed_cidrs"] or ()) or None
-        certified = document["default_tls_container_ref"] or document["sni_container_refs"]
-        if document["protocol"] == "TERMINATED_HTTPS" and not certified:
-            raise f.failed(
-                "An SNI or default certificate container reference must be provided for TERMINATED_HTTPS "
-                "protocol listeners."
-            )
+        _check_headers(document["protocol"], list(document["insert_headers"]))
+        _check_tls(document, changes)
+        f.check_tls_lists(changes if old or document["protocol"] == "TERMINATED_HTTPS" else {})
         if changes.get("default_pool_id"):
             check_pool(context, document, changes["default_pool_id"])
         for other in () if old else context.store.find(LISTENERS, "_balancer_id", document["_balancer_id"]):

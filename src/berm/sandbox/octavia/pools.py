@@ -9,6 +9,7 @@ from .listeners import LISTENER, check_protocols
 from .part import Part, ids
 from .tables import LISTENERS, MEMBERS, MONITORS, POLICIES, POOLS
 
+_DATAGRAMS = ("UDP", "SCTP")
 _PERSISTENCE = {
     "type": f.Field(f.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"), required=True),
     "cookie_name": f.REFERENCE,
@@ -67,7 +68,13 @@ class Pools(Part):
         document["_balancer_id"] = listener.get("_balancer_id", document["loadbalancer_id"])
 
     def check(self, context: Context, document: Json, changes: Json, old: Json | None) -> None:
+        f.check_tls_lists(changes if old or document["tls_enabled"] else {})
+        if document["crl_container_ref"] and not document["ca_tls_container_ref"]:
+            raise f.failed("A CA certificate reference is required to specify a revocation list.")
         if changes.get("session_persistence"):
+            type = changes["session_persistence"].get("type")
+            if document["protocol"] in _DATAGRAMS and type in ("HTTP_COOKIE", "APP_COOKIE"):
+                raise f.failed(f"Session persistence of type {type} is not supported for UDP/SCTP protocol pools.")
             document["session_persistence"] = _persistence(changes["session_persistence"])
         if changes.get("listener_id"):
             listener = LISTENER.fetch(context, changes["listener_id"])
@@ -101,6 +108,16 @@ class Pools(Part):
 POOL = Pools(POOL_FIELDS)
 
 
+def _check_type(type: str, protocol: str) -> None:
+    if protocol in _DATAGRAMS and type not in ("UDP-CONNECT", "SCTP", "TCP", "HTTP"):
+        raise f.failed(
+            f"The associated pool protocol is {protocol}, so only a UDP-CONNECT/SCTP/TCP/HTTP health monitor "
+            "is supported."
+        )
+    if protocol not in _DATAGRAMS and type in ("UDP-CONNECT", "SCTP"):
+        raise f.failed(f"The {type} type is only supported for pools of type UDP/SCTP.")
+
+
 class Monitors(Part):
     table = MONITORS
     title = "Health Monitor"
@@ -112,6 +129,7 @@ class Monitors(Part):
         document["_pool_id"] = document["pool_id"]
 
     def check(self, context: Context, document: Json, changes: Json, old: Json | None) -> None:
+        _check_type(document["type"], POOL.fetch(context, document["_pool_id"])["protocol"])
         for name, default in _HTTP_DEFAULTS.items():
             if document["type"] in ("HTTP", "HTTPS"):
                 document[name] = document[name] or default

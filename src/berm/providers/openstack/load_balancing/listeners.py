@@ -22,6 +22,7 @@ from berm.provider.fields import (
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import unique
 from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.load_balancing.fitting import listener_settings_fit, pool_fits_listener
 from berm.providers.openstack.load_balancing.kinds import BALANCER, BALANCERS, LISTENERS, POOL
 from berm.providers.openstack.load_balancing.parts import COMMON, PORT_NUMBER, REFERENCE, TLS, Part, with_parent
 from berm.providers.openstack.load_balancing.quotas import counts_among
@@ -36,6 +37,11 @@ _HSTS_OPTION = boolean(OPTIONAL | SPARSE, required_with=("hsts_max_age",))
 def _socket(values: Data) -> tuple[object, ...]:
     transport = values["protocol"] if values["protocol"] not in set(_PROTOCOLS) - {"UDP", "SCTP"} else "TCP"
     return values["loadbalancer_id"], transport, values["protocol_port"]
+
+
+def _zero_age(op: Op) -> Data:
+    """It has browsers forget HSTS, where an unset age only stops the header."""
+    return {"hsts_max_age": 0} if op.config["hsts_max_age"] == 0 and op["protocol"] == "TERMINATED_HTTPS" else {}
 
 
 class Listener(Part):
@@ -65,7 +71,7 @@ class Listener(Part):
             canonical=lambda mode: "" if mode == "NONE" else mode,
             encode=lambda mode: mode or "NONE",
         ),
-        "hsts_max_age": integer(OPTIONAL | NULLABLE),
+        "hsts_max_age": integer(OPTIONAL | NULLABLE, check=checks.between(0)),
         "hsts_include_subdomains": _HSTS_OPTION,
         "hsts_preload": _HSTS_OPTION,
         "insert_headers": string_map(),
@@ -74,6 +80,8 @@ class Listener(Part):
     review = (
         BALANCER.id_in("loadbalancer_id"),
         POOL.id_in("default_pool_id"),
+        pool_fits_listener(pool="default_pool_id"),
+        listener_settings_fit,
         unique("port of the load balancer", _socket, "protocol_port"),
         counts_among("listeners", LISTENERS),
     )
@@ -82,6 +90,12 @@ class Listener(Part):
         certified = config["default_tls_container_ref"] or config["sni_container_refs"]
         if config["protocol"] == "TERMINATED_HTTPS" and not certified:
             yield checks.invalid(("protocol",), 'is TERMINATED_HTTPS, which needs "default_tls_container_ref".')
+
+    def create_body(self, op: Op) -> Data:
+        return super().create_body(op) | _zero_age(op)
+
+    def update_body(self, op: Op) -> Data:
+        return op.update_body() | (_zero_age(op) if op.changes("hsts_max_age") else {})
 
     async def candidates(self, op: Op) -> list[Data]:
         query = [(name, op[name]) for name in ("loadbalancer_id", "protocol", "protocol_port")]

@@ -25,6 +25,7 @@ from berm.provider.review import Tie
 from berm.provider.rules import needs
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Collection
+from berm.providers.openstack.load_balancing.fitting import pool_fits_listener
 from berm.providers.openstack.load_balancing.kinds import LISTENER, LISTENERS, POLICIES, POLICY, POOL, RULES
 from berm.providers.openstack.load_balancing.parts import COMMON, REFERENCE, Part
 from berm.providers.openstack.load_balancing.quotas import counts_among
@@ -86,6 +87,7 @@ class Policy(Part):
     review = (
         LISTENER.id_in("listener_id"),
         POOL.id_in("redirect_pool_id"),
+        pool_fits_listener(listener="listener_id", pool="redirect_pool_id"),
         needs("pool", "redirect_pool_id"),
         _in_position,
         counts_among("L7 policies", POLICIES),

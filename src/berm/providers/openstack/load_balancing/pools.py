@@ -1,6 +1,6 @@
 """Pools, and the monitors of their members' health."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 
 from berm.diagnostics import Diagnostic, warning
 from berm.provider import checks
@@ -22,8 +22,9 @@ from berm.provider.fields import (
 )
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
-from berm.provider.rules import check, provides, unique
+from berm.provider.rules import provides, unique
 from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.load_balancing.fitting import monitor_fits_pool, pool_fits_listener, pool_settings_fit
 from berm.providers.openstack.load_balancing.kinds import (
     BALANCER,
     BALANCERS,
@@ -40,30 +41,16 @@ from berm.providers.openstack.load_balancing.turns import balancer_of
 from berm.providers.openstack.preflight.catalogs import Planned
 
 CERTIFICATES = ("tls_container_ref", "ca_tls_container_ref", "crl_container_ref")
-_PROXY = ("PROXY", "PROXYV2")
-# By a listener's protocol, those that its pool can have.
-_CARRIED = {
-    "TCP": ("TCP", "HTTP", "HTTPS", *_PROXY),
-    "HTTP": ("HTTP", *_PROXY),
-    "HTTPS": ("HTTPS", "TCP", *_PROXY),
-    "TERMINATED_HTTPS": ("HTTP", *_PROXY),
-    "UDP": ("UDP",),
-    "SCTP": ("SCTP",),
-}
 _RETRIES = checks.between(1, 10)
 _METHODS = ("CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE")
 
 
-async def _fits_listener(item: Planned) -> None:
-    id, protocol = item.wanted["listener_id"], item.wanted["protocol"]
-    if not (item.creates and id and is_known(protocol) and (key := item.survey.key(id))):
-        return
-    planned = [each.wanted for each in LISTENER.managed(item, "id", key) if each.wanted]
-    listener = planned[0] if planned else await LISTENER.if_any(item, id) or {}
-    outer = listener.get("protocol")
-    if isinstance(outer, str) and protocol not in _CARRIED.get(outer, (protocol,)):
-        detail = f"The listener's protocol is {outer}, so that of its pool must be one of {', '.join(_CARRIED[outer])}."
-        item.fail("The pool does not fit its listener", detail, ("protocol",))
+_ONE_PER_LISTENER = unique("listener", lambda values: (values["listener_id"],), "listener_id")
+
+
+def _is_only_default(item: Planned) -> Awaitable[None] | None:
+    """A pool that names a listener becomes its default one."""
+    return _ONE_PER_LISTENER(item) if (item.wanted or item.before)["listener_id"] else None
 
 
 def _is_unused(item: Planned) -> None:
@@ -94,7 +81,9 @@ class Pool(Part):
         "loadbalancer_id": string(
             OPTIONAL | REPLACE | UNREAD, implied=lambda body: next(iter(related(body, "loadbalancers")), None)
         ),
-        "protocol": string(REQUIRED | REPLACE, check=checks.one_of("TCP", "UDP", "HTTP", "HTTPS", "SCTP", *_PROXY)),
+        "protocol": string(
+            REQUIRED | REPLACE, check=checks.one_of("TCP", "UDP", "HTTP", "HTTPS", "SCTP", "PROXY", "PROXYV2")
+        ),
         "lb_method": string(
             REQUIRED,
             wire="lb_algorithm",
@@ -104,7 +93,9 @@ class Pool(Part):
             OPTIONAL | NULLABLE,
             {
                 "type": string(REQUIRED, check=checks.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE")),
-                "cookie_name": string(),
+                "cookie_name": string(
+                    check=checks.matching(r"[^\s,;\\]*", "free of spaces, commas, semicolons and backslashes")
+                ),
             },
             wire="session_persistence",
         ),
@@ -115,7 +106,9 @@ class Pool(Part):
     review = (
         BALANCER.id_in("loadbalancer_id"),
         LISTENER.id_in("listener_id"),
-        check(_fits_listener),
+        pool_fits_listener(listener="listener_id"),
+        pool_settings_fit,
+        _is_only_default,
         _is_unused,
         provides("pool"),
         counts_among("pools", POOLS),
@@ -183,6 +176,7 @@ class Monitor(Part):
     }
     review = (
         POOL.id_in("pool_id"),
+        monitor_fits_pool,
         unique("pool", lambda values: (values["pool_id"],), "pool_id"),
         counts_among("health monitors", MONITORS),
     )
