@@ -11,6 +11,7 @@ from msgspec import structs
 
 from berm.api.stores import StoreOptions, Stores, StrPath
 from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
+from berm.config.files import Trees
 from berm.config.inputs import Input, gather_inputs
 from berm.diagnostics import BermError, Diagnostic, Source, failure, raise_errors
 from berm.engine.events import Event, Listener
@@ -69,6 +70,7 @@ class Workspace:
         self.listener = listener
         self._ask = ask
         self._answers: dict[str, Input] = {}
+        self._trees: Trees = {}
         self.stores = Stores(self, StoreOptions(state, state_out, backup, dated_backups, lock, lock_timeout))
         if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
@@ -175,7 +177,12 @@ class Workspace:
     def load(self, start: str = ".") -> LoadedConfig:
         """`start` is the root module's folder."""
         return load_config(
-            self.directory, root_variables=self.input_value, start=start, data_dir=self.data_dir, workspace=self.name
+            self.directory,
+            root_variables=self.input_value,
+            start=start,
+            data_dir=self.data_dir,
+            workspace=self.name,
+            trees=self._trees,
         )
 
     def load_snapshot(self, sources: Mapping[str, Source], variables: Mapping[str, Value], name: str) -> LoadedConfig:
@@ -183,16 +190,21 @@ class Workspace:
             return variables.get(variable.name)
 
         return load_config(
-            self.directory, root_variables=value, sources=sources, data_dir=self.data_dir, workspace=name
+            self.directory,
+            root_variables=value,
+            sources=sources,
+            data_dir=self.data_dir,
+            workspace=name,
+            trees=self._trees,
         )
 
     def root_module(self) -> Module:
         """Only as far as it says where the state is, and how it is encrypted."""
         if not (self.sandbox or self.stores.options.state):
-            return load_module(self.directory)
+            return load_module(self.directory, trees=self._trees)
         # Such a state can be read beside a broken configuration. If it is encrypted, reading it then fails.
         with suppress(BermError):
-            return structs.replace(load_module(self.directory), backend=None)
+            return structs.replace(load_module(self.directory, trees=self._trees), backend=None)
         return Module(directory=".")
 
     @property

@@ -28,13 +28,18 @@ def parse(source: Source) -> Body:
     return parse_file(source)
 
 
+# The latest text of each file and its tree, so that several loads of a configuration parse it once.
+Trees = dict[str, tuple[Source, Body]]
+
+
 class Files:
     """Names are relative to `directory`. `used` is a snapshot from which the same configuration loads again."""
 
-    def __init__(self, directory: Path, snapshot: Mapping[str, Source] | None) -> None:
+    def __init__(self, directory: Path, snapshot: Mapping[str, Source] | None, trees: Trees | None = None) -> None:
         self.used: dict[str, Source] = {}
         self._directory = directory
         self._snapshot = snapshot
+        self._trees = {} if trees is None else trees
         self._saved_folders: dict[str, list[str]] = {}
         for filename in snapshot or ():
             folder, name = posixpath.split(filename)
@@ -79,6 +84,13 @@ class Files:
         saved = self._snapshot
         self.used[filename] = read_source(self._directory / filename, filename) if saved is None else saved[filename]
         return self.used[filename]
+
+    def tree(self, filename: str) -> Body:
+        source, known = self.read(filename), self._trees.get(filename)
+        if not known or known[0].text != source.text:
+            known = self._trees[filename] = source, parse(source)
+        self.used[filename], body = known
+        return body
 
     def follow_links(self, folder: str) -> str:
         """A linked module's own `../` sources start from where it really is."""

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from msgspec import Struct
 
 from berm.config.calls import read_call
-from berm.config.files import Files, is_override, parse
+from berm.config.files import Files, is_override
 from berm.config.model import Module
 from berm.config.named_values import read_locals, read_output, read_variable
 from berm.config.overrides import override
@@ -56,7 +56,7 @@ def read_folder(files: Files, directory: str) -> Folder:
     overrides: list[list[Block]] = []
     for filename in files.configuration_files(directory):
         with reader.collecting():
-            blocks = reader.content(parse(files.read(filename)), (), _BLOCKS).blocks
+            blocks = reader.content(files.tree(filename), (), _BLOCKS).blocks
             if is_override(filename):
                 overrides.append(blocks)
             else:

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from berm.addresses import ModulePath, format_module, unkeyed
 from berm.config import provider_passing
 from berm.config.early import EarlyEvaluator, RootVariables
-from berm.config.files import Files, join
+from berm.config.files import Files, Trees, join
 from berm.config.folder import Folder, read_folder
 from berm.config.model import Config, LoadedConfig, Module, ModuleCall
 from berm.config.module_sources import FinderFactory, ModuleFinder
@@ -31,21 +31,22 @@ def load_config(
     workspace: str = "default",
     installed_as: ModulePath = (),
     finder: FinderFactory = ModuleFinder,
+    trees: Trees | None = None,
 ) -> LoadedConfig:
     """Raises `BermError` with every problem. With `sources`, a saved plan's snapshot, no file is read.
 
     `installed_as` comes before the paths of this tree's modules in the list of downloaded ones.
     """
-    files = Files(directory, sources)
+    files = Files(directory, sources, trees)
     loader = _Loader(files, finder(files, data_dir, installed_as))
     folder = loader.folder(join(".", start))
     root = loader.visit(_Visit(folder, EarlyEvaluator(folder.module, directory, root_variables, workspace)))
     return LoadedConfig(root, files.used, loader.conclude())
 
 
-def load_module(directory: Path, start: str = ".") -> Module:
+def load_module(directory: Path, start: str = ".", trees: Trees | None = None) -> Module:
     """The root module alone, for its backend: the modules that it calls need not be there."""
-    folder = read_folder(Files(directory, None), join(".", start))
+    folder = read_folder(Files(directory, None, trees), join(".", start))
     raise_errors(folder.version_problems or folder.diagnostics)
     return folder.module
 
