@@ -12,7 +12,7 @@ from berm.config.meta_arguments import (
 from berm.config.model import Check, ProviderChoice, ProviderName, Resource
 from berm.config.provisioners import check_destroy_references, read_provisioner
 from berm.config.reader import Reader
-from berm.hcl import Attribute, Block, Content, Expression, Step, as_keyword, is_identifier
+from berm.hcl import Attribute, Block, Content, Expression, Step, as_indexed_traversal, as_keyword, is_identifier
 from berm.values import Key
 
 MODES: dict[str, Mode] = {"resource": "managed", "data": "data", "ephemeral": "ephemeral"}
@@ -154,7 +154,7 @@ def _read_trigger(reader: Reader, written: Expression) -> Expression:
             return expression
         elif not allowed:
             resources += 1
-    if resources != 1:
-        detail = "Each element must refer to exactly one resource."
+    if resources != 1 or as_indexed_traversal(expression) is None:
+        detail = "Each element must be a reference to exactly one resource, or to a part of it."
         reader.error("Invalid replace_triggered_by expression", detail, written.range)
     return expression

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from berm.addresses import InstanceAddress, ModuleInstance, ResourceName
-from berm.diagnostics import failure
+from berm.diagnostics import BermError, failure
 from berm.engine.nodes import Node, ResourceNode
 from berm.engine.plan import Change
 from berm.engine.site import Site, differs
@@ -74,9 +74,12 @@ class PlannedChanges:
         parsed = as_indexed_traversal(trigger)
         assert parsed
         root, parts = parsed
+        if root in ("data", "ephemeral"):
+            raise _invalid("Only a managed resource can trigger a replacement. Use a terraform_data.", trigger)
         context = Context(site.scope, site.names)
-        values = [part if isinstance(part, str) else unmark(part.evaluate(context))[0] for part in parts]
-        steps = [root, *(step for step in values if isinstance(step, (str, int)))][root == "resource" :]
+        steps = [root, *(part if isinstance(part, str) else _key(part, context) for part in parts)][
+            root == "resource" :
+        ]
         resource = ResourceName("managed", str(steps[0]), str(steps[1]))
         if len(steps) == 2:
             return (site.scope.address, resource) in self._altered
@@ -84,11 +87,22 @@ class PlannedChanges:
         address = InstanceAddress(site.scope.address, resource, steps[2] if keyed else None)
         change = self.by_slot.get(Slot(address))
         if change is None:
-            raise failure("Invalid replace_triggered_by expression", f"There is no instance {address}.", trigger.range)
+            raise _invalid(f"There is no instance {address}.", trigger)
         path = tuple(steps[2 + keyed :])
         if not path or not _alters(change):
             return _alters(change)
         return differs(change.before, change.after, path)
+
+
+def _key(index: Expression, context: Context) -> str | int:
+    key = unmark(index.evaluate(context))[0]
+    if isinstance(key, bool) or not isinstance(key, (str, int)):
+        raise _invalid("A key must be a string or a whole number.", index)
+    return key
+
+
+def _invalid(detail: str, expression: Expression) -> BermError:
+    return failure("Invalid replace_triggered_by expression", detail, expression.range)
 
 
 def _alters(change: Change) -> bool:
