@@ -1,5 +1,7 @@
 """Where berm's errors say more than the peers'."""
 
+import pytest
+
 
 def test_all_errors_come_at_once_with_suggestions(project):
     text = (
@@ -15,6 +17,52 @@ def test_all_errors_come_at_once_with_suggestions(project):
     )
     for meant in ("flavor", "input", "terraform_data", "length"):
         assert f'Did you mean "{meant}"?' in text
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        "data.terraform_remote_state.none",
+        "upper(terraform_data.a[0].id)",
+        "terraform_data.a[*].id",
+        '"${terraform_data.a[0].id}"',
+        "(terraform_data.a)",
+        "[terraform_data.a]",
+        "terraform_data.a[null]",
+        "terraform_data.a[0.5]",
+        "terraform_data.a[true]",
+    ],
+)
+def test_a_trigger_that_names_no_managed_object_is_refused(project, trigger):
+    project.write(f"""
+        resource "terraform_data" "a" {{ count = 2 }}
+        data "terraform_remote_state" "none" {{
+          count   = 0
+          backend = "local"
+        }}
+        resource "terraform_data" "b" {{
+          lifecycle {{ replace_triggered_by = [{trigger}] }}
+        }}
+    """)
+    assert "Invalid replace_triggered_by expression" in project.run("plan", code=1).text
+
+
+@pytest.mark.parametrize("secret", ["sensitive", "ephemeral"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        'output "size" { value = length(var.typed) }',
+        'module "m" { source = "./${length(var.typed)}" }',
+        'module "m" {\n source = "./m"\n typed = var.untyped\n}',
+    ],
+)
+def test_a_secret_of_the_wrong_type_shows_no_key(project, secret, use):
+    variable = 'variable "{}" {{\n type = {}\n default = null\n {} = true\n}}\n'
+    project.write(variable.format("typed", "map(number)", secret) + variable.format("untyped", "any", secret) + use)
+    project.write(variable.format("typed", "map(number)", "nullable"), "m/main.tf")
+    name = "untyped" if "untyped" in use else "typed"
+    text = project.run("plan", f'-var={name}={{hush = "x"}}', code=1).text
+    assert "Invalid value for input variable" in text and "hush" not in text
 
 
 def test_a_cycle_is_its_shortest_loop_with_each_place(project):

@@ -23,7 +23,6 @@ from berm.engine.walk import Walk, bare
 from berm.provider import Provider
 from berm.provider.discovery import Discoverer, Key, Selection
 from berm.provider.fields import Data
-from berm.schema import empty_value
 from berm.state.model import State
 
 _SOURCE = f"{OPENSTACK.namespace}/{OPENSTACK.type}"
@@ -119,7 +118,7 @@ async def _configured(walk: Walk, module: Module, name: ProviderName) -> Provide
     if name in module.providers:
         ((_, config),) = walk.provider_configs(walk.blueprint.root.providers[name], walk.root)
     else:
-        config = empty_value(await pool.unconfigured(source).config_schema())
+        config = (await pool.unconfigured(source).config_schema()).empty
     return (await pool.configure(ProviderAddress(source, name.alias), bare(config)))[0]
 
 

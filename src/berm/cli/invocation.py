@@ -182,7 +182,7 @@ class Invocation:
 
     def _ask_variable(self, variable: "Variable") -> str:
         question = f"var.{variable.name}" + f"\n  {variable.description}" * bool(variable.description)
-        answer = self.ask(question, secret=variable.sensitive or variable.ephemeral)
+        answer = self.ask(question, secret=variable.secret)
         if answer is None:
             from berm.engine.variables import missing_value
 

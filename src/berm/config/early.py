@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from berm.config.model import Module, ModuleCall, Variable
 from berm.diagnostics import did_you_mean, failure
 from berm.hcl import Context, Expression, Function, Literal, Traversal
-from berm.values import EPHEMERAL, NO_MARKS, SENSITIVE, ConversionError, Null, Value, mark, text, unmark
+from berm.values import ConversionError, Null, Value, text, unmark
 
 if TYPE_CHECKING:
     from berm.functions import Functions
@@ -119,14 +119,12 @@ class EarlyEvaluator:
         if value is None:
             detail = f'The variable "{variable.name}" has no value, and {subject} needs it before planning starts.'
             raise failure("No value for required variable", detail, variable.range)
-        value = mark(
-            mark(value, SENSITIVE if variable.sensitive else NO_MARKS),
-            EPHEMERAL if variable.ephemeral else NO_MARKS,
-        )
         try:
-            return variable.constraint.apply(value)
+            return variable.constraint.apply(variable.marked(value))
         except ConversionError as problem:
-            detail = f"The value given for var.{variable.name} does not fit its type: {problem}."
+            detail = (
+                f"The value given for var.{variable.name} does not fit its type: {variable.misfit(value, problem)}."
+            )
             raise failure("Invalid value for input variable", detail, variable.range) from None
 
     def resolve(self, traversal: Traversal) -> tuple[Value, int]:

@@ -61,7 +61,7 @@ class Input:
 
     def locate(self, variable: Variable) -> Range | None:
         """Like `range`, but the snippet shows the value unless it is a secret."""
-        if _is_secret(variable) or not isinstance(self._given, _Assignment):
+        if variable.secret or not isinstance(self._given, _Assignment):
             return self.range
         return self._given.excerpt(self._given.attribute.expression.range.text)
 
@@ -73,14 +73,10 @@ class Input:
             return _read_text(self._given.text, variable) if isinstance(self._given, _Typed) else self._given
         except BermError as problem:
             place, diagnostics = self.locate(variable), problem.diagnostics
-            if _is_secret(variable):
+            if variable.secret:
                 detail = f"The value given for var.{variable.name} is not a valid constant. Strings need quotes."
                 raise failure(diagnostics[0].summary, detail, place) from None
             raise BermError(*[structs.replace(each, range=place or each.range) for each in diagnostics]) from None
-
-
-def _is_secret(variable: Variable) -> bool:
-    return variable.sensitive or variable.ephemeral
 
 
 def _read_text(typed: str, variable: Variable) -> Value:

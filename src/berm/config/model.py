@@ -9,7 +9,7 @@ from berm.addresses import ModulePath, ProviderSource, ResourceName, Target
 from berm.diagnostics import Diagnostic, Range, Source
 from berm.hcl import Attribute, Body, Expression, Traversal
 from berm.hcl.constraints import Constraint
-from berm.values import Path, Value
+from berm.values import EPHEMERAL, SENSITIVE, ConversionError, Path, Value, mark, unmark_deep
 
 
 class Condition(Struct):
@@ -33,6 +33,18 @@ class Variable(Struct, kw_only=True):
     nullable: bool = True
     deprecated: str = ""
     validations: tuple[Condition, ...] = ()
+
+    @property
+    def secret(self) -> bool:
+        return self.sensitive or self.ephemeral
+
+    def marked(self, value: Value) -> Value:
+        value = mark(value, SENSITIVE) if self.sensitive else value
+        return mark(value, EPHEMERAL) if self.ephemeral else value
+
+    def misfit(self, value: Value, problem: ConversionError) -> str:
+        """Why a value does not fit the type. The place in a secret is left out, since it may name a key."""
+        return problem.reason if self.secret or unmark_deep(value)[1] else str(problem)
 
 
 class Output(Struct, kw_only=True):

@@ -55,7 +55,7 @@ def read_variable(reader: Reader, block: Block) -> Variable:
         validations=read_conditions(reader, content.blocks, "validation"),
     )
     if default := given("default"):
-        read = _read_secret_default if variable.sensitive or variable.ephemeral else _read_default
+        read = _read_secret_default if variable.secret else _read_default
         variable.default = read(reader, variable, default.expression)
     for validation in variable.validations:
         if not refers_to(validation.condition, ["var", name]):

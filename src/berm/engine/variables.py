@@ -44,7 +44,7 @@ def missing_value(variable: Variable) -> BermError:
 def variable_value(node: VariableNode, given: Given | None) -> Value:
     variable = node.declaration
     # The line that sets a secret must not be shown as the error's snippet.
-    place = given.range if given and not variable.sensitive and not variable.ephemeral else None
+    place = given.range if given and not variable.secret else None
     if given is None or (isinstance(unmark(given.value)[0], Null) and not variable.nullable):
         if variable.default is None and given:
             detail = f"The given value is not suitable for {node.address}: required variable may not be set to null."
@@ -56,22 +56,17 @@ def variable_value(node: VariableNode, given: Given | None) -> Value:
         try:
             value = variable.constraint.apply(given.value)
         except ConversionError as problem:
-            reason = problem.reason if variable.sensitive else problem
+            reason = variable.misfit(given.value, problem)
             detail = f"The given value is not suitable for {node.address} declared at {variable.range}: {reason}."
             raise failure("Invalid value for input variable", detail, place) from None
         if not variable.ephemeral and has_mark(value, EPHEMERAL):
             detail = f"{node.address} is given an ephemeral value, so it must be declared with ephemeral = true."
             raise failure("Variable does not allow ephemeral value", detail, place)
-    return _with_declared_marks(value, variable)
+    return variable.marked(value)
 
 
 def any_value(node: VariableNode) -> Value:
-    return _with_declared_marks(Unknown(without_optional(node.declaration.constraint.type)), node.declaration)
-
-
-def _with_declared_marks(value: Value, variable: Variable) -> Value:
-    value = mark(value, SENSITIVE) if variable.sensitive else value
-    return mark(value, EPHEMERAL) if variable.ephemeral else value
+    return node.declaration.marked(Unknown(without_optional(node.declaration.constraint.type)))
 
 
 def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
@@ -82,7 +77,7 @@ def deprecation(node: VariableNode, given: Given) -> list[Diagnostic]:
     if isinstance(unmark(given.value)[0], Null):
         return []
     detail = f'Variable "{variable.name}" is marked as deprecated with the following message:\n{variable.deprecated}'
-    place = None if variable.sensitive or variable.ephemeral else given.range
+    place = None if variable.secret else given.range
     return [deprecated_by(node.module, warning("Variable marked as deprecated by the module author", detail, place))]
 
 

@@ -30,7 +30,7 @@ from berm.engine.variables import Given, any_value, deprecation, output_value, v
 from berm.hcl import Context
 from berm.provider import Provider
 from berm.provider.protocol import MetaTaker
-from berm.schema import Decoder, empty_value
+from berm.schema import Decoder
 from berm.values import NULL, STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
 from berm.values.secrecy import censored, keep_out_of_logs
 
@@ -168,7 +168,7 @@ class Walk:
         repetition = Repetition("for_each", block.for_each) if block and block.for_each else None
         for key, names in self.repeat(repetition, scope.context).instances.items():
             schema = self.blueprint.schemas.providers[node.source]
-            yield key, node.decoder.evaluate(Context(scope, names)) if node.decoder else empty_value(schema)
+            yield key, node.decoder.evaluate(Context(scope, names)) if node.decoder else schema.empty
 
     async def configure(self, node: ProviderNode, scope: ModuleScope) -> None:
         source = self.blueprint.stored_source(node.source)
@@ -266,5 +266,5 @@ def _at_argument(diagnostic: Diagnostic, node: VariableNode, given: Given | None
     return structs.replace(
         diagnostic,
         detail=f"{diagnostic.detail}\n\nThis was checked by the validation rule at {diagnostic.range}.",
-        range=node.range if node.declaration.sensitive or node.declaration.ephemeral else place or node.range,
+        range=node.range if node.declaration.secret else place or node.range,
     )
