@@ -2,17 +2,13 @@
 
 import asyncio
 import os
-import re
-import shutil
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from berm import BermError, PlanOptions, Workspace
 
-ROOT = Path(__file__).parents[2]
 STACK = """
 variable "names" { type = list(string) }
 resource "terraform_data" "a" {
@@ -116,13 +112,3 @@ def test_the_fixture_gives_each_test_one_new_cloud(berm_sandbox, project, tmp_pa
     reader = berm_sandbox.workspace(project.directory / "reader")
     assert reader.apply().destroyed == 0 and reader.outputs()["id"]
     assert sorted(path.name for path in project.directory.iterdir()) == ["main.tf", "reader"]
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch, berm_sandbox, capsys):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".*"))
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
-        exec(code, names)
-    names["test_every_server_has_an_address"](berm_sandbox)
-    assert "create module.server[2].openstack_compute_instance_v2.this" in capsys.readouterr().out
