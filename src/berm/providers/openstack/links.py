@@ -4,11 +4,12 @@ from typing import ClassVar
 
 from berm.provider.batching import Batcher
 from berm.provider.errors import CallError, unless_missing
-from berm.provider.fields import Data
+from berm.provider.fields import LOCAL, REPLACE, REQUIRED, Data, string
 from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
+from berm.providers.openstack.rest import REGION
 
 
 class Link(Recoverable[Cloud]):
@@ -60,3 +61,20 @@ class Link(Recoverable[Cloud]):
 
     async def delete(self, op: Op) -> None:
         await unless_missing(self.part(op, *(op[end] for end in self.ends)))
+
+
+class PlainLink(Link):
+    """Its two ends are all that it has. By default, actions on the first make and break it."""
+
+    actions: ClassVar[tuple[str, str, str]]  # the one that joins, the one that parts, and their word for the second end
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.id_form = "/".join(f"{{{end}}}" for end in cls.ends)
+        cls.fields = {"region": REGION, **dict.fromkeys(cls.ends, string(REQUIRED | REPLACE | LOCAL))}
+
+    async def join(self, op: Op, first: str, second: str) -> None:
+        await op.api[self.kind].act(first, self.actions[0], {self.actions[2]: second})
+
+    async def part(self, op: Op, first: str, second: str) -> None:
+        await op.api[self.kind].act(first, self.actions[1], {self.actions[2]: second})

@@ -2,12 +2,12 @@
 
 from berm.provider import checks
 from berm.provider.errors import unless_missing
-from berm.provider.fields import LOCAL, OPTIONAL, REPLACE, REQUIRED, Data, string, string_map
+from berm.provider.fields import OPTIONAL, REPLACE, REQUIRED, Data, string, string_map
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import holds, loses
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
-from berm.providers.openstack.links import Link
+from berm.providers.openstack.links import PlainLink
 from berm.providers.openstack.preflight.catalogs import VOLUME_TYPE, Catalog
 from berm.providers.openstack.rest import REGION, RestResource, current
 
@@ -55,16 +55,14 @@ class Qos(RestResource):
         await unless_missing(op.api[self.kind].write("DELETE", op["id"], query=[("force", True)]))
 
 
-class QosAssociation(Link):
+class QosAssociation(PlainLink):
     """Applies a QoS spec to a volume type."""
 
     noun = "QoS association"
     kind = QOS_SPECS
-    id_form = "{qos_id}/{volume_type_id}"
     ends = ("qos_id", "volume_type_id")
     listing = ("associations", "qos_associations", "id")
     review = (_QOS.id_in("qos_id"), VOLUME_TYPE.id_in("volume_type_id"))
-    fields = {"region": REGION, **dict.fromkeys(ends, string(REQUIRED | REPLACE | LOCAL))}
 
     async def join(self, op: Op, first: str, second: str) -> None:
         await op.api[self.kind].write("GET", first, "associate", query=[("vol_type_id", second)])

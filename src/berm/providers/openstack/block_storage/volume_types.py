@@ -1,12 +1,12 @@
 """Volume types, and who may use them."""
 
-from berm.provider.fields import DEFAULTED, LOCAL, REPLACE, REQUIRED, Data, boolean, string, string_map
+from berm.provider.fields import DEFAULTED, REQUIRED, Data, boolean, string, string_map
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import holds
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.extra_specs import write_extra_specs
 from berm.providers.openstack.kinds import VOLUME_TYPES
-from berm.providers.openstack.links import Link
+from berm.providers.openstack.links import PlainLink
 from berm.providers.openstack.preflight.catalogs import VOLUME_TYPE
 from berm.providers.openstack.rest import REGION, RestResource, current
 
@@ -41,19 +41,12 @@ class VolumeType(RestResource):
         await self.observe(op, await current(op, self.kind, op["id"]))
 
 
-class VolumeTypeAccess(Link):
+class VolumeTypeAccess(PlainLink):
     """Lets a project use a private volume type."""
 
     noun = "volume type access"
     kind = VOLUME_TYPES
-    id_form = "{volume_type_id}/{project_id}"
     ends = ("volume_type_id", "project_id")
     listing = ("os-volume-type-access", "volume_type_access", "project_id")
     review = (VOLUME_TYPE.id_in("volume_type_id"),)
-    fields = {"region": REGION, **dict.fromkeys(ends, string(REQUIRED | REPLACE | LOCAL))}
-
-    async def join(self, op: Op, first: str, second: str) -> None:
-        await op.api[self.kind].act(first, "addProjectAccess", {"project": second})
-
-    async def part(self, op: Op, first: str, second: str) -> None:
-        await op.api[self.kind].act(first, "removeProjectAccess", {"project": second})
+    actions = ("addProjectAccess", "removeProjectAccess", "project")

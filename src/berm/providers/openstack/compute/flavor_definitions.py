@@ -4,7 +4,6 @@ from berm.provider import checks
 from berm.provider.errors import Refusal
 from berm.provider.fields import (
     DEFAULTED,
-    LOCAL,
     OPTIONAL,
     REPLACE,
     REQUIRED,
@@ -22,7 +21,7 @@ from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.extra_specs import write_extra_specs
 from berm.providers.openstack.faults import is_conflict
 from berm.providers.openstack.kinds import FLAVORS
-from berm.providers.openstack.links import Link
+from berm.providers.openstack.links import PlainLink
 from berm.providers.openstack.preflight.catalogs import FLAVOR
 from berm.providers.openstack.rest import REGION, RestResource, current
 
@@ -74,23 +73,19 @@ class Flavor(RestResource):
         await self.complete(op, {})
 
 
-class FlavorAccess(Link):
+class FlavorAccess(PlainLink):
     """Lets a project use a private flavor."""
 
     noun = "flavor access"
     kind = FLAVORS
-    id_form = "{flavor_id}/{tenant_id}"
     ends = ("flavor_id", "tenant_id")
     listing = ("os-flavor-access", "flavor_access", "tenant_id")
     review = (FLAVOR.id_in("flavor_id"),)
-    fields = {"region": REGION, **dict.fromkeys(ends, string(REQUIRED | REPLACE | LOCAL))}
+    actions = ("addTenantAccess", "removeTenantAccess", "tenant")
 
     async def join(self, op: Op, first: str, second: str) -> None:
         try:
-            await op.api[FLAVORS].act(first, "addTenantAccess", {"tenant": second})
+            await super().join(op, first, second)
         except Refusal as refusal:
             if not (is_conflict(refusal) and await self.look(op)):  # older clouds give it to the flavor's maker
                 raise
-
-    async def part(self, op: Op, first: str, second: str) -> None:
-        await op.api[FLAVORS].act(first, "removeTenantAccess", {"tenant": second})
