@@ -13,6 +13,7 @@ import pytest
 from berm.providers.openstack.images.downloads import zstd
 from tests.support.clouds import PROVIDER
 from tests.support.project import Project
+from tests.support.proxy import DROP
 
 DISK = bytes(range(256)) * 5000
 IMAGE = "openstack_images_image_v2.it"
@@ -169,6 +170,16 @@ def test_a_plan_shows_the_loss_and_respects_protection(start):
     assert "The image is protected" in project.run("plan", "-destroy", code=1).text
     project.apply("-var=edited=true")
     assert "The data of the image" in project.run("plan", "-destroy").text
+
+
+def test_a_property_is_removed_although_the_reply_is_lost(watched, proxy):
+    project = watched(image('local_file_path = "disk"\n properties = { a = "1", b = "1" }'))
+    (project.directory / "disk").write_bytes(DISK)
+    project.apply()
+    proxy.intercept("PATCH", project.attributes(IMAGE)["id"], lambda reply: DROP)
+    project.write(image('local_file_path = "disk"\n properties = { b = "2" }')).apply()
+    assert {key: value for key, value in project.attributes(IMAGE)["properties"].items() if len(key) == 1} == {"b": "2"}
+    project.assert_no_changes()
 
 
 def test_web_download(lab, start, mirror):

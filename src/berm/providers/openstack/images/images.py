@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from berm.diagnostics import Diagnostic, failure, warning
 from berm.provider import checks
+from berm.provider.errors import Refusal
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -27,6 +28,7 @@ from berm.provider.planning import Draft
 from berm.provider.proofs import UniqueKey
 from berm.provider.rules import loses
 from berm.providers.openstack.cloud import Op
+from berm.providers.openstack.faults import is_conflict
 from berm.providers.openstack.images import contents
 from berm.providers.openstack.images.searches import CORE_KEYS, properties_of
 from berm.providers.openstack.kinds import IMAGES
@@ -168,7 +170,7 @@ class Image(RestResource):
 
     async def complete(self, op: Op, body: Data) -> None:
         body = await contents.fill(op, body)
-        op.absorb(await _patch(op, {"protected": True}, ()) if op["protected"] else body)
+        op.absorb(await _patch(op, {"protected": True}, []) if op["protected"] else body)
 
     async def update(self, op: Op) -> None:
         present, wanted = op.prior["properties"] or {}, op["properties"] or {}
@@ -177,7 +179,7 @@ class Image(RestResource):
         op.absorb(await (_patch(op, changes, removed) if changes or removed else current(op, IMAGES, op["id"])))
 
 
-async def _patch(op: Op, changes: Data, removed: Iterable[str]) -> Data:
+async def _patch(op: Op, changes: Data, removed: list[str]) -> Data:
     def pointer(key: str) -> str:
         return "/" + key.replace("~", "~0").replace("/", "~1")
 
@@ -186,5 +188,12 @@ async def _patch(op: Op, changes: Data, removed: Iterable[str]) -> Data:
     images = op.api[IMAGES]
     try:
         return (await images.service.send("PATCH", (IMAGES.path, op["id"]), _PATCH, dump_json(steps))).json()
+    except Refusal as refusal:
+        # Glance refuses to remove a property that is gone, as after an attempt whose reply was lost.
+        image = await current(op, IMAGES, op["id"]) if is_conflict(refusal) else None
+        if image is None or image.keys() >= set(removed):
+            raise
+        left = [key for key in removed if key in image]
+        return await _patch(op, changes, left) if changes or left else image
     finally:
         images.forget()
