@@ -168,12 +168,17 @@ def test_a_server_leaves_a_network_with_its_floating_ip(start):
     assert f"The floating IP {floating} no longer leads to the server" in project.write(on("b", 2)).apply().text
 
 
-@pytest.mark.parametrize("on_port", [True, False])
-def test_groups_that_reach_no_port_get_a_warning(start, on_port):
+@pytest.mark.parametrize("on_port", ["it", "other", None])
+def test_a_separate_port_gets_the_servers_groups_unless_it_has_its_own(start, member, on_port):
     project = start(
         network()
         + block(GROUP, "it", "name = var.prefix")
-        + port("it", f"security_group_ids = [{GROUP}.it.id]" * on_port)
+        + block(GROUP, "other", 'name = "${var.prefix}-other"')
+        + port("it", f"security_group_ids = [{GROUP}.{on_port}.id]" * bool(on_port))
         + server(f"network {{ port = {PORT}.it.id }}", f"security_groups = [{GROUP}.it.name]")
     )
-    assert ("The server is not in its security groups" in project.apply().text) != on_port
+    assert ("The server is not in its security groups" in project.apply().text) == (on_port == "other")
+    groups = member.get(f"network/ports/{project.attributes(f'{PORT}.it')['id']}")["security_groups"]
+    assert groups == [project.attributes(f"{GROUP}.{on_port or 'it'}")["id"]]
+    if on_port != "other":
+        project.assert_no_changes()

@@ -245,6 +245,16 @@ def test_a_separate_port_outlives_its_server(start, tmp_path, power):
         ({"metadata": {"a/b": "${timestamp()}"}}, 'Nova refuses the key "a/b"'),
         ({"metadata": {"a": "x" * 256}}, "has 256 characters"),
         ({"block_device": [root(1), blank(1, boot_index=None)]}, "More than one root disk"),
+        ({"block_device": [root(1), blank(1, boot_index=2)]}, "Invalid boot order"),
+        ({"block_device": [root(1), blank(1, uuid="a")]}, 'no "uuid" for a blank disk'),
+        ({"block_device": [root(1), root(1, destination_type="local", boot_index=-1)]}, "Only the root disk"),
+        ({"block_device": [root(1), blank(1, destination_type="local", volume_type="a")]}, "a volume that it makes"),
+        ({"block_device": [root(1, multiattach=True)], "personality": [{"file": "/a", "content": "b"}]}, "has both"),
+        ({"network": [nic(0, fixed_ip_v4="10.90.0.9", fixed_ip_v6="fd00::9")]}, "one fixed address"),
+        ({"tags": ["a/b"]}, 'Nova refuses "a/b"'),
+        ({"tags": [str(number) for number in range(51)]}, "Too many tags"),
+        ({"name": "n" * 256}, "Invalid server name"),
+        ({"user_data": "#" * 49150}, "it has 65536 bytes"),
     ],
 )
 def test_what_nova_would_refuse_fails_at_plan(bench, arguments, refusal):

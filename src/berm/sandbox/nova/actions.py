@@ -15,7 +15,7 @@ from . import boot, disks, flavors, groups, history, interfaces, views
 from .limits import check_capacity, check_metadata
 from .servers import begin_delete
 from .states import fetch, require_ready, save
-from .volumes import ROOT_DEVICE
+from .volumes import ROOT_DEVICE, follow_host
 
 routes = Routes("/v2.1/servers")
 
@@ -53,6 +53,8 @@ def settle(context: Context, id: str, task: str, changes: Json) -> None:
         for port in views.ports_of(context, server):
             PORT.update(context.as_admin(), port["id"], {"binding:host_id": host})
     save(context, server, task_state=None, **changes)
+    if "host" in changes:
+        follow_host(context, server)
 
 
 def _require_launched(server: Json) -> None:
@@ -66,6 +68,12 @@ def _power(call: Call, server: Json, name: str) -> None:
     require_ready(call, server, name.removeprefix("os-"), *states)
     _require_launched(server)
     _begin(call, server, task, vm_state=result)
+
+
+def _shelve_offload(call: Call, server: Json, name: str) -> None:
+    """Like Nova by default, the sandbox offloads a server as it shelves it, so none is ever in a state for this."""
+    require(call.caller.admin, "os_compute_api:os-shelve:shelve_offload")
+    require_ready(call, server, name, "shelved")
 
 
 def _reboot(call: Call, server: Json, name: str) -> None:
@@ -172,6 +180,7 @@ ACTIONS: dict[str, Action] = {
     **dict.fromkeys(POWER, _power),
     **dict.fromkeys(("lock", "unlock"), _lock),
     **dict.fromkeys(("addSecurityGroup", "removeSecurityGroup"), _security_group),
+    "shelveOffload": _shelve_offload,
     "reboot": _reboot,
     "resize": _resize,
     "confirmResize": _confirm_resize,

@@ -67,6 +67,8 @@ def _normalised(given: Json, image_id: str) -> Json:
     disk |= {"boot_index": index, "volume_size": int(given.get("volume_size", 0))}
     if source != "blank" and "uuid" not in disk:
         raise _invalid("Missing device UUID.")
+    if source == "blank" and disk.get("uuid"):
+        raise _invalid("Invalid device UUID.")
     is_root_image = (source, index, disk.get("uuid")) == ("image", 0, image_id)
     if disk["destination_type"] == "local" and source != "blank" and not is_root_image:
         raise _invalid("Mapping image to local is not supported.")

@@ -21,7 +21,7 @@ routes = Routes("/v2.1/servers/{id}/os-volume_attachments")
 
 ROOT_DEVICE = "/dev/sda"
 DEVICE = {"type": ["string", "null"], "pattern": "(^/dev/x{0,1}[a-z]{0,1}d{0,1})([a-z]+)[0-9]*$"}
-ATTACHABLE = ("active", "paused", "stopped", "resized", "shelved_offloaded")
+ATTACHABLE = ("active", "paused", "stopped", "resized")
 
 
 def device_name(asked: str | None, taken: list[str]) -> str:
@@ -85,10 +85,28 @@ def disconnect(context: Context, id: str) -> None:
 def release_all(context: Context, server: Json) -> None:
     """For a server that is being deleted."""
     for attachment in attachments_of(context, server):
-        disconnect(context, attachment["id"])
-        if attachment["delete_on_termination"]:
-            with suppress(ApiError):  # a volume with snapshots or other attachments stays
-                volumes.remove(context, context.store.load(VOLUMES, attachment["volume_id"]))
+        _release(context, attachment)
+
+
+def _release(context: Context, attachment: Json) -> None:
+    disconnect(context, attachment["id"])
+    if attachment["delete_on_termination"]:
+        with suppress(ApiError):  # a volume with snapshots or other attachments stays
+            volumes.remove(context, context.store.load(VOLUMES, attachment["volume_id"]))
+
+
+def follow_host(context: Context, server: Json) -> None:
+    """The volumes of a server that has left its host are only reserved for it."""
+    for attachment in attachments_of(context, server):
+        if server["host"]:
+            connect(context, attachment["id"])
+        else:
+            context.store.put(ATTACHMENTS, attachment | {"host": None, "attached_at": None})
+            volumes.rest(context, context.store.load(VOLUMES, attachment["volume_id"]))
+
+
+def _require_attachable(call: Call, server: Json, verb: str) -> None:
+    require_ready(call, server, verb, *ATTACHABLE, *(["shelved_offloaded"] if call.version >= 20 else []))
 
 
 def _view(call: Call, attachment: Json) -> Json:
@@ -128,8 +146,10 @@ def attach(call: Call, id: str) -> Json:
     later = since(call, 49, tag=NAME) | since(call, 79, delete_on_termination=BOOLEAN)
     given = body(call, "volumeAttachment", record({"volumeId": UUID, "device": DEVICE, **later}, "volumeId"))
     server = fetch(call, id)
-    require_ready(call, server, "attach_volume", *ATTACHABLE)
+    _require_attachable(call, server, "attach_volume")
     volume = cinder.fetch(call, VOLUMES, given["volumeId"])
+    if server["vm_state"] == "shelved_offloaded" and (given.get("tag") or volume["multiattach"]):
+        raise ApiError(400, "A tagged or multiattach volume cannot be attached to a shelved-offloaded instance.")
     check_attachable(call, volume, id)
     taken = [*server["local_devices"], *(attachment["device"] for attachment in attachments_of(call, server))]
     attachment = reserve(call, server, volume, device_name(given.get("device"), taken), given)
@@ -161,7 +181,10 @@ def detach(call: Call, id: str, volume_id: str) -> Reply:
     attachment = _attachment(call, server, volume_id)
     if attachment["device"] == ROOT_DEVICE:
         raise ApiError(400, "Cannot detach a root device volume")
-    require_ready(call, server, "detach_volume", *ATTACHABLE)
+    _require_attachable(call, server, "detach_volume")
+    if server["vm_state"] == "shelved_offloaded":
+        _release(call, attachment)
+        return Reply(202)
     if volume["status"] != "in-use":
         reason = (
             "Unable to detach volume. Volume status must be 'in-use' and attach_status must be 'attached' to detach."

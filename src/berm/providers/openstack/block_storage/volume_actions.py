@@ -1,18 +1,28 @@
 """Changes to a volume that take time, each waited for. A volume's resource, its attachment and its server use them."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from berm.provider.errors import CallError, Refusal, unless_missing
+from berm.provider.errors import CallError, Refusal, existing, unless_missing
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS, VOLUME_TYPES, VOLUMES
-from berm.providers.openstack.rest import looks_like_id, wait_for
+from berm.providers.openstack.rest import current, looks_like_id
 from berm.providers.openstack.service import Version
 
 ONLINE_RESIZE = (3, 42)
+VOLUMES_ATTACHED = "os-extended-volumes:volumes_attached"
 MULTIATTACH = (2, 60)
 _AT_REST = ("available", "in-use")
+_WHILE_SHELVED = (2, 20)
+# No wait within a change's time-out is likely to see the end of these.
+_STUCK = {
+    "awaiting-transfer": 'It is offered to another project. "openstack volume transfer request delete" withdraws that.',
+    "maintenance": "The cloud's operator has locked it, as for a migration. Apply again once that is over.",
+}
+# How long a volume may stay reserved for a server that berm is not attaching it to.
+RESERVED_SECONDS = 60
 
 
 def has_failed(volume: Data) -> bool:
@@ -24,6 +34,8 @@ def unsettled(volume: Data) -> str | None:
     if has_failed(volume):
         advice = '"openstack volume message list" may tell why.'
         raise CallError(f"The cloud put the volume {volume.get('id')} in status {status}. {advice}")
+    if status in _STUCK:
+        raise CallError(f"The volume {volume.get('id')} is in status {status}. {_STUCK[status]}")
     return None if status in _AT_REST else f"The volume {volume.get('id')} is still in status {status}."
 
 
@@ -32,49 +44,136 @@ def in_motion(volume: Data | None) -> str | None:
     return None if volume is None or has_failed(volume) else unsettled(volume)
 
 
+def _reservation(volume: Data | None) -> str | None:
+    if volume and volume.get("status") == "reserved":
+        return f"The volume {volume.get('id')} is reserved for a server. If that is shelved, unshelve it first."
+    return None
+
+
+async def motionless(op: Op, id: str) -> Data | None:
+    """The volume once it is at rest, broken or gone."""
+    look = partial(op.api[VOLUMES].fetch, id)
+    while _reservation(volume := await op.deadline.until(look, lambda v: None if _reservation(v) else in_motion(v))):
+        await op.deadline.within(RESERVED_SECONDS).until(look, _reservation)
+    return volume
+
+
 async def settled(op: Op, id: str) -> Data:
-    return await wait_for(op, VOLUMES, id, unsettled)
+    volume = existing(await motionless(op, id), "volume", id)
+    unsettled(volume)
+    return volume
+
+
+def undeleted(volume: Data | None) -> str | None:
+    """Cinder sets the status before it answers a delete, and sets it back if the back end finds the volume busy."""
+    if volume and volume.get("status") == "available":
+        advice = "Its storage may still hold a clone or a snapshot that depends on it."
+        raise CallError(f"Cinder took the request to delete the volume {volume.get('id')}, but kept it. {advice}")
+    return unsettled(volume) or f"The volume {volume.get('id')} still exists." if volume else None
 
 
 def attached_servers(volume: Data) -> list[str]:
     return [each["server_id"] for each in volume.get("attachments") or () if each.get("server_id")]
 
 
-async def attach(op: Op, server: str, attachment: Data, version: Version | None, *, shared: bool) -> Data:
-    def passes(refusal: Refusal) -> bool:
-        # A shared volume takes one new attachment at a time.
-        return server_is_busy(refusal) or (shared and refusal.status == 400 and "status" in refusal.message)
+async def _ask_nova(op: Op, volume: str, call: Callable[[], Awaitable[Data]], *, patient: bool) -> Data:
+    """Waits for a busy server and, if `patient`, for a volume whose status is one that passes."""
 
-    servers, body = op.api[SERVERS], {"volumeAttachment": attachment}
+    def blames_volume(refusal: Refusal) -> bool:
+        return patient and refusal.status == 400 and "status" in refusal.message
+
+    async def attempt() -> Data:
+        try:
+            return await call()
+        except Refusal as refusal:
+            if blames_volume(refusal):
+                unsettled(await current(op, VOLUMES, volume))
+            raise
+
+    return await op.deadline.retrying(attempt, lambda refusal: server_is_busy(refusal) or blames_volume(refusal))
+
+
+def _is_shelved(refusal: Refusal) -> bool:
+    return refusal.status == 409 and "vm_state shelved" in refusal.message
+
+
+async def attach(op: Op, server: str, attachment: Data, version: Version | None, *, shared: bool) -> Data:
+    """A shared volume takes one new attachment at a time."""
+    servers = op.api[SERVERS]
+    post = partial(servers.write, "POST", server, "os-volume_attachments", body={"volumeAttachment": attachment})
+
+    async def call() -> Data:
+        try:
+            return await post(version=version)
+        except Refusal as refusal:
+            if version or not _is_shelved(refusal):
+                raise
+        return await post(version=_WHILE_SHELVED)
+
     async with servers.service.locks[server]:
-        call = partial(servers.write, "POST", server, "os-volume_attachments", body=body, version=version)
-        return dict((await op.deadline.retrying(call, passes)).get("volumeAttachment", {}))
+        return dict((await _ask_nova(op, attachment["volumeId"], call, patient=shared)).get("volumeAttachment", {}))
+
+
+async def attachment_of(op: Op, server: str, volume: str) -> Data | None:
+    """As Nova has it."""
+    path = (SERVERS.path, server, "os-volume_attachments", volume)
+    reply = await unless_missing(op.api.service("compute").call("GET", path))
+    return reply and reply.get("volumeAttachment", {})
 
 
 async def wait_until_attached(op: Op, id: str, server: str) -> None:
+    async def look() -> Data:
+        volume = await current(op, VOLUMES, id)
+        # A shared volume is in use either way, so only Nova can tell.
+        elsewhere = volume.get("status") == "in-use" and server not in attached_servers(volume)
+        if volume.get("status") == "available" or (elsewhere and await attachment_of(op, server, id) is None):
+            raise _given_up("attaching", server)
+        return volume
+
     def pending(volume: Data) -> str | None:
-        if volume.get("status") == "available":
-            raise CallError(f'Nova gave up attaching the volume. "openstack server event list {server}" may tell why.')
         return unsettled(volume) or (None if server in attached_servers(volume) else "The volume is not attached yet.")
 
-    await wait_for(op, VOLUMES, id, pending)
+    await op.deadline.until(look, pending)
+
+
+def _given_up(what: str, server: str) -> CallError:
+    return CallError(f'Nova gave up {what} the volume. "openstack server event list {server}" may tell why.')
 
 
 async def detach(op: Op, server: str, volume: str) -> None:
     """Asks Nova, which may first have to finish with the server or with the volume."""
+    delete = partial(op.api[SERVERS].write, "DELETE", server, "os-volume_attachments", volume)
 
-    def passes(refusal: Refusal) -> bool:
-        return server_is_busy(refusal) or (refusal.status == 400 and "status" in refusal.message)
+    async def call() -> Data:
+        try:
+            return await delete()
+        except Refusal as refusal:
+            if not _is_shelved(refusal):
+                raise
+        held = (await current(op, SERVERS, server)).get(VOLUMES_ATTACHED) or ()
+        if any(each.get("id") == volume and each.get("delete_on_termination") for each in held):
+            raise CallError(
+                f"Nova would delete the volume {volume} on detaching it from a shelved server, since its "
+                f"delete_on_termination is set. Unshelve the server {server} first."
+            )
+        return await delete(version=_WHILE_SHELVED)
 
-    call = partial(op.api[SERVERS].write, "DELETE", server, "os-volume_attachments", volume)
-    await unless_missing(op.deadline.retrying(call, passes))
+    await unless_missing(_ask_nova(op, volume, call, patient=True))
 
 
 async def wait_until_detached(op: Op, id: str, servers: list[str]) -> None:
+    """If the guest does not let go, Nova gives the volume its old status back."""
+    begun = False
+
     def pending(volume: Data | None) -> str | None:
-        if volume and (volume.get("status") == "detaching" or set(servers) & set(attached_servers(volume))):
-            return f"The volume {id} is still attached, in status {volume.get('status')}."
-        return None
+        nonlocal begun
+        if volume is None:
+            return None
+        detaching, holders = volume.get("status") == "detaching", sorted(set(servers) & set(attached_servers(volume)))
+        if begun and holders and not detaching and not volume.get("multiattach"):
+            raise _given_up("detaching", holders[0])
+        begun |= detaching
+        return f"The volume {id} is still attached, in status {volume.get('status')}." if detaching or holders else None
 
     await op.deadline.until(lambda: op.api[VOLUMES].fetch(id), pending)
 

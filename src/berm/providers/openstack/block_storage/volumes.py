@@ -207,11 +207,7 @@ class Volume(RestResource):
 
     async def delete(self, op: Op) -> None:
         volumes, id = op.api[VOLUMES], op["id"]
-
-        def remaining(volume: Data | None) -> str | None:
-            return (unsettled(volume) or f"The volume {id} still exists.") if volume else None
-
-        volume = await op.deadline.until(lambda: volumes.fetch(id), actions.in_motion)
+        volume = await actions.motionless(op, id)
         if volume is None:
             return
         if servers := attached_servers(volume):
@@ -219,4 +215,4 @@ class Volume(RestResource):
             await wait_until_detached(op, id, servers)
         async with naming_snapshots(op):
             await volumes.delete(id)
-        await op.deadline.until(lambda: volumes.fetch(id), remaining)
+        await op.deadline.until(lambda: volumes.fetch(id), actions.undeleted)

@@ -1,5 +1,6 @@
 """Changes to a server that take time, each waited for until the server is at rest again."""
 
+from berm.diagnostics import warning
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
@@ -17,6 +18,7 @@ _WAKING = {
 }
 _RESTING = {"SHUTOFF": "os-stop", "PAUSED": "pause"}
 _STABLE = ("ACTIVE", "VERIFY_RESIZE", "RESCUE", *_WAKING)
+_DELETED = ("DELETED", "SOFT_DELETED")
 # Nova lets no other kind of server be resized or rebuilt.
 CHANGEABLE = ("ACTIVE", "SHUTOFF")
 POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
@@ -38,6 +40,8 @@ async def at_rest(op: Op, *statuses: str) -> Data:
         status, task = server.get("status"), server.get(_TASK)
         if status == "ERROR" and not task:
             raise fault(server)
+        if status in _DELETED:
+            raise CallError(f"The server {op['id']} is in status {status}: something else deleted it.")
         if status in (statuses or _STABLE) and not task:
             return None
         return f"The server {op['id']} is still in status {status}{f' ({task})' if task else ''}."
@@ -68,15 +72,32 @@ def _undone(op: Op, what: str, server: Data) -> CallError:
 async def set_power(op: Op, server: Data, wanted: str) -> Data:
     if server["status"] == wanted:
         return server
-    if server["status"] in _WAKING and not (
-        wanted == "SHELVED_OFFLOADED" and server["status"] in ("SHUTOFF", "SHELVED")
-    ):
-        server = await _step(op, _WAKING[server["status"]], "ACTIVE")
     if wanted == "SHELVED_OFFLOADED":
-        if server["status"] != "SHELVED":
-            await _step(op, "shelve", "SHELVED", wanted)
-        return await at_rest(op, wanted)  # the cloud offloads a shelved server by itself
+        return await _shelve(op, server)
+    if server["status"] in _WAKING:
+        server = await _step(op, _WAKING[server["status"]], "ACTIVE")
     return server if wanted == "ACTIVE" else await _step(op, _RESTING[wanted], wanted)
+
+
+async def _shelve(op: Op, server: Data) -> Data:
+    """A cloud offloads a shelved server at once, after a time or never. By default, only administrators may ask."""
+    if server["status"] != "SHELVED":
+        server = await _step(op, "shelve", "SHELVED", "SHELVED_OFFLOADED")
+    if server["status"] != "SHELVED":
+        return server
+    try:
+        return await _step(op, "shelveOffload", "SHELVED_OFFLOADED")
+    except Refusal as refusal:
+        if (server := await at_rest(op))["status"] == "SHELVED_OFFLOADED":
+            return server
+        if refusal.status != 403:
+            raise
+    detail = (
+        "The cloud does not offload a shelved server at once, and its policy does not let you ask for that. "
+        'Until the cloud or an administrator does it, "power_state" is "shelved", and plans show a change.'
+    )
+    op.warnings.append(warning("The server is shelved, but still on its host", detail, path=("power_state",)))
+    return server
 
 
 async def end_rescue(op: Op) -> None:
@@ -87,7 +108,7 @@ async def end_rescue(op: Op) -> None:
 
 def undeleted(server: Data | None) -> str | None:
     """Nova sets the task before it answers a delete, and drops it if the host fails to carry that out."""
-    if server is None or server.get("status") in ("DELETED", "SOFT_DELETED"):
+    if server is None or server.get("status") in _DELETED:
         return None
     if server.get("status") == "ERROR" and _TASK in server and not server[_TASK]:
         raise fault(server)

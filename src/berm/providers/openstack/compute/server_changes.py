@@ -33,7 +33,7 @@ async def change_server(op: Op) -> None:
         await actions.set_power(op, await actions.at_rest(op), "ACTIVE")
     await _change_labels(op)
     if op.changes("security_groups"):
-        await change_groups(op)
+        await change_groups(op, set(op.prior["security_groups"] or ()), set(op["security_groups"]))
     if woken or disks or nics or op.changes(*_MACHINE):
         await _change_machine(op, disks, nics)
 

@@ -148,7 +148,7 @@ async def abandon_added_disk(op: Op, *, detach: bool = True) -> None:
     if (begun := op.notes.get(ADDING_DISK)) is None:
         return
     id = await _begun_volume(op)
-    volume = await op.deadline.until(lambda: op.api[VOLUMES].fetch(id), volumes.in_motion) if id else None
+    volume = await volumes.motionless(op, id) if id else None
     attached = volume is not None and op["id"] in volumes.attached_servers(volume)
     if volume and attached and detach:
         await _detach(op, volume["id"])

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterator
 from berm.diagnostics import Diagnostic
 from berm.provider import checks, wire
 from berm.provider.fields import OPTIONAL, REQUIRED, UNSENT, Data, Fields, boolean, integer, string
+from berm.providers.openstack.block_storage.volume_actions import VOLUMES_ATTACHED
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import VOLUMES
 
-VOLUMES_ATTACHED = "os-extended-volumes:volumes_attached"
 # The note that lists each block's volume ID, or null where that is not known. The schema has no place for it.
 VOLUME_IDS = "volumes"
 

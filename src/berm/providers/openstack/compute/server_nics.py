@@ -25,6 +25,7 @@ NETWORK: Fields = {
 }
 MAC = "OS-EXT-IPS-MAC:mac_addr"
 ADDRESSES = {"fixed_ip_v4": False, "fixed_ip_v6": True}  # whether each holds colons
+ONE_ADDRESS = "Nova takes one fixed address for each network. For two, make a port that has both."
 
 
 async def requested_nics(op: Op) -> list[Data]:
@@ -38,8 +39,7 @@ async def request_for(op: Op, nic: Data, index: int) -> Data:
         raise failure("Invalid network block", 'It needs "uuid", "name" or "port".', path=("network", index))
     nic["uuid"] = nic["uuid"] or await network_id(op.api, nic["name"], ("network", index, "name"))
     if nic["fixed_ip_v4"] and nic["fixed_ip_v6"]:
-        detail = "Nova takes one fixed address for each network. For two, make a port that has both."
-        raise failure("Invalid network block", detail, path=("network", index, "fixed_ip_v6"))
+        raise failure("Invalid network block", ONE_ADDRESS, path=("network", index, "fixed_ip_v6"))
     address = nic["fixed_ip_v4"] or nic["fixed_ip_v6"]
     return {"uuid": nic["uuid"]} | ({"fixed_ip": address} if address else {})
 

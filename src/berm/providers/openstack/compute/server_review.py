@@ -1,21 +1,16 @@
 """What a plan says of a server: what it loses, and the changes in place that cannot be made."""
 
-import re
-
 from berm.diagnostics import warning
 from berm.provider.comparison import is_known
 from berm.provider.fields import Data
 from berm.provider.notes import notes_of
 from berm.provider.rules import check, examining
 from berm.provider.survey import values_at
-from berm.providers.openstack.compute.server_boot import versions_to_create
-from berm.providers.openstack.compute.server_changes import CHANGE_TAGS
 from berm.providers.openstack.compute.server_disk_edits import DiskEdits
 from berm.providers.openstack.compute.server_disks import (
     BOOT_ONLY,
     attached_volumes,
     is_local_image,
-    is_root,
     is_volume,
     root_volume,
     spell_volume,
@@ -28,9 +23,6 @@ from berm.providers.openstack.kinds import IMAGES, SERVERS
 from berm.providers.openstack.preflight.catalogs import IMAGE, NETWORK, SUBNET, Planned
 from berm.providers.openstack.rest import exact_image_name
 from berm.values import Path, to_plain
-
-_METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
-_LONGEST_VALUE = 255
 
 
 def _updates(item: Planned, name: str) -> bool:
@@ -162,22 +154,6 @@ async def _disk_changes(item: Planned) -> None:
         warn("The Go provider would rebuild this server", detail, "image_id")
 
 
-async def _cloud_is_recent_enough(item: Planned) -> None:
-    """Otherwise a replacement would fail only once the old server is gone."""
-    needs = versions_to_create(item.wanted) if item.creates else {CHANGE_TAGS: "tags"} if item.changes("tags") else {}
-    if needs and (shortfall := await (await item.api())[SERVERS].service.shortfall(max(needs))):
-        argument = needs[max(needs)]
-        item.fail(f'The cloud is too old for "{argument}"', shortfall, (argument.partition(".")[0],))
-
-
-def _one_root(item: Planned) -> None:
-    devices = item.after["block_device"]
-    if isinstance(devices, list) and item.creates:
-        for index in [index for index, device in enumerate(devices) if is_root(device)][1:]:
-            detail = 'An unset "boot_index" is 0, which only the root disk can have. Give a data disk -1.'
-            item.fail("More than one root disk", detail, ("block_device", index))
-
-
 def _keeps_its_volumes(item: Planned) -> None:
     if not (item.replaces and item.creates and isinstance(item.after["block_device"], list)):
         return
@@ -212,17 +188,6 @@ async def _shares_nothing_with_its_successor(item: Planned) -> None:
             refuse("volume", path)
 
 
-def _metadata_is_acceptable(item: Planned) -> None:
-    metadata = item.after["metadata"]
-    for key, value in metadata.items() if isinstance(metadata, dict) else ():
-        if not _METADATA_KEY.fullmatch(key):
-            detail = f'Nova refuses the key "{key}". It takes 1 to 255 ASCII letters, digits, spaces and "-_:.".'
-            item.fail("Invalid metadata key", detail, ("metadata",))
-        elif isinstance(value, str) and len(value) > _LONGEST_VALUE:
-            detail = f'The value of "{key}" has {len(value)} characters, and Nova takes {_LONGEST_VALUE}.'
-            item.fail("Invalid metadata value", detail, ("metadata",))
-
-
 def _doomed_ports(item: Planned) -> None:
     """Its delete need not save the ports that are deleted next."""
     if item.deletes and (ports := [nic["port"] for nic in item.before["network"] or () if nic["port"]]):
@@ -236,6 +201,5 @@ CHANGE_RULES = (
     _doomed_ports,
     _rebuild,
     _nic_changes,
-    *map(check, (_disk_changes, _cloud_is_recent_enough, _one_root, _keeps_its_volumes, _metadata_is_acceptable)),
-    check(_shares_nothing_with_its_successor),
+    *map(check, (_disk_changes, _keeps_its_volumes, _shares_nothing_with_its_successor)),
 )

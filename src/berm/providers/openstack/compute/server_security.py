@@ -26,12 +26,29 @@ async def observe_groups(op: Op, server: Data) -> None:
     op["security_groups"] = sorted(filter(None, names))
 
 
+async def group_separate_ports(op: Op) -> bool:
+    """Nova gives a new server's groups only to the ports that it makes. Gives whether this has made up for that.
+
+    It leaves alone ports that are in any but the default group, since someone has chosen theirs.
+    """
+    wanted = set(op.config["security_groups"] or ())
+    if not (wanted - {"default"} and op["network"] and all(nic["port"] for nic in op["network"])):
+        return False
+    ports = await op.api[PORTS].having("device_id", op["id"])
+    present = await _spellings(op, ports)
+    untouched = len(present) == 1 and "default" in present[0]
+    if not (untouched and all(port.get("security_groups") and port.get("fixed_ips") for port in ports)):
+        return False
+    await change_groups(op, present[0] - {"default"}, wanted)
+    return True
+
+
 def warn_of_unapplied_groups(op: Op) -> None:
     """For a new server, once it is observed."""
     missing = set(op.config["security_groups"] or ()) - set(op["security_groups"] or ())
     if missing and op["network"] and all(nic["port"] for nic in op["network"]):
         detail = (
-            "Nova leaves a separate port in its own groups, so the next plan will offer to change those. "
+            "Its ports have groups of their own, or none, so the next plan will offer to change those. "
             'Set "security_group_ids" on the port instead.'
         )
         op.warnings.append(warning("The server is not in its security groups", detail, path=("security_groups",)))
@@ -58,9 +75,8 @@ async def restate_groups(op: Op, wanted: list[str]) -> None:
     op["security_groups"] = sorted(groups)
 
 
-async def change_groups(op: Op) -> None:
+async def change_groups(op: Op, old: set[str], new: set[str]) -> None:
     """Adds first, so that traffic that both the old groups and the new ones allow is never cut off."""
-    old, new = set(op.prior["security_groups"] or ()), set(op["security_groups"])
     present = await _spellings(op, await op.api[PORTS].having("device_id", op["id"]))
     staying = set().union(*(spellings for spellings in present if spellings & new))
     for group in sorted(new - old - staying):

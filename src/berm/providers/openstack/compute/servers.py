@@ -12,7 +12,7 @@ from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
-from berm.providers.openstack.block_storage.volume_actions import wait_until_detached
+from berm.providers.openstack.block_storage.volume_actions import VOLUMES_ATTACHED, wait_until_detached
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_boot import boot
@@ -20,7 +20,6 @@ from berm.providers.openstack.compute.server_changes import change_server
 from berm.providers.openstack.compute.server_disk_changes import abandon_added_disk
 from berm.providers.openstack.compute.server_disk_plans import plan_disks
 from berm.providers.openstack.compute.server_disks import (
-    VOLUMES_ATTACHED,
     check_device,
     imported_devices,
     note_volumes,
@@ -31,12 +30,17 @@ from berm.providers.openstack.compute.server_floating_ips import (
     floating_addresses,
     observe_floating_ips,
 )
+from berm.providers.openstack.compute.server_limits import LIMIT_RULES
 from berm.providers.openstack.compute.server_nic_changes import release_ports, warn_of_order
 from berm.providers.openstack.compute.server_nic_plans import plan_nics
 from berm.providers.openstack.compute.server_nics import observe_nics
 from berm.providers.openstack.compute.server_restating import restate
 from berm.providers.openstack.compute.server_review import CHANGE_RULES
-from berm.providers.openstack.compute.server_security import observe_groups, warn_of_unapplied_groups
+from berm.providers.openstack.compute.server_security import (
+    group_separate_ports,
+    observe_groups,
+    warn_of_unapplied_groups,
+)
 from berm.providers.openstack.compute.server_sources import (
     IMAGE_GONE,
     NO_IMAGE,
@@ -65,7 +69,7 @@ class Server(RestResource):
     fields = FIELDS
     restated = ("network", "block_device", "security_groups", "flavor_name", "image_name")
     hashed = (USER_DATA,)
-    review = (*CHANGE_RULES, *SERVER_RULES)
+    review = (*CHANGE_RULES, *LIMIT_RULES, *SERVER_RULES)
 
     def validate(self, config: Data) -> Iterator[Diagnostic]:
         for index, device in enumerate(config["block_device"] if isinstance(config["block_device"], list) else ()):
@@ -98,6 +102,8 @@ class Server(RestResource):
 
     async def complete(self, op: Op, body: Data) -> None:
         await note_volumes(op, body)
+        if await group_separate_ports(op):
+            body = await current(op, SERVERS, op["id"])
         await self.observe(op, await actions.set_power(op, body, op["power_state"].upper()))
         await associate_floating_ips(op, set())
         warn_of_unapplied_groups(op)

@@ -1,7 +1,6 @@
 """Attachments of volumes to servers."""
 
 from berm.diagnostics import failure
-from berm.provider.errors import unless_missing
 from berm.provider.fields import (
     DEFAULTED,
     LOCAL,
@@ -20,13 +19,14 @@ from berm.provider.proofs import UniqueKey
 from berm.provider.recovery import Recoverable
 from berm.providers.openstack.block_storage.volume_actions import (
     MULTIATTACH,
+    VOLUMES_ATTACHED,
     attach,
+    attachment_of,
     detach,
     wait_until_attached,
     wait_until_detached,
 )
 from berm.providers.openstack.cloud import Cloud, Op
-from berm.providers.openstack.compute.server_disks import VOLUMES_ATTACHED
 from berm.providers.openstack.kinds import SERVERS, VOLUMES
 from berm.providers.openstack.preflight.storage import ATTACHMENT_RULES
 from berm.providers.openstack.rest import REGION, TEN_MINUTES
@@ -35,9 +35,7 @@ _TAG = (2, 49)
 
 
 async def _show(op: Op) -> Data | None:
-    path = (SERVERS.path, op["instance_id"], "os-volume_attachments", op["volume_id"])
-    reply = await unless_missing(op.api.service("compute").call("GET", path))
-    return reply and reply.get("volumeAttachment", {})
+    return await attachment_of(op, op["instance_id"], op["volume_id"])
 
 
 class VolumeAttachment(Recoverable[Cloud]):
