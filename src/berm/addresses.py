@@ -1,5 +1,6 @@
 """The names of modules, resources and providers, as configurations, plans and state write them."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -59,6 +60,20 @@ class ResourceName(Struct, frozen=True, gc=False, cache_hash=True):
         return f"{self.type}.{self.name}" if self.mode == "managed" else f"{self.mode}.{self.type}.{self.name}"
 
 
+# A resource block, or with None a whole module, whatever the instances.
+Place = tuple[ModulePath, ResourceName | None]
+
+
+def places_around(path: ModulePath, resource: ResourceName) -> list[Place]:
+    """The block, and then each module that it is in, from the nearest."""
+    return [(path, resource), *((path[:depth], None) for depth in range(len(path), 0, -1))]
+
+
+def implied_provider(type: str) -> str:
+    """The local name of the provider for a type of resource, unless its block names another."""
+    return type.partition("_")[0].lower()
+
+
 class InstanceAddress(Struct, frozen=True, gc=False, cache_hash=True):
     module: ModuleInstance
     resource: ResourceName
@@ -71,6 +86,17 @@ class InstanceAddress(Struct, frozen=True, gc=False, cache_hash=True):
     def block(self) -> str:
         """The address without any key, which is how state names a dependency."""
         return in_module(unkeyed(module_path(self.module)), str(self.resource))
+
+    def targets(self) -> Iterator["Target"]:
+        """Every target that contains this instance, each once."""
+        module = self.module
+        yield Target(module, self.resource)
+        if self.key is not None:
+            yield Target(module, self.resource, self.key)
+        for depth, (name, key) in enumerate(module):
+            yield Target((*module[:depth], (name, None)))
+            if key is not None:
+                yield Target(module[: depth + 1])
 
     def order(self) -> tuple[object, ...]:
         """A sort key that gives the peers' order."""
@@ -89,6 +115,10 @@ class Target(Struct, frozen=True):
         if self.resource is None:
             return format_module(self.module)
         return str(InstanceAddress(self.module, self.resource, self.key))
+
+    def place(self, base: ModulePath = ()) -> Place:
+        """`base` is the module in which the target is written."""
+        return base + module_path(self.module), self.resource
 
     def contains(self, address: InstanceAddress) -> bool:
         """A last step without a key stands for all of its instances."""

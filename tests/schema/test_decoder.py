@@ -1,7 +1,7 @@
 import pytest
 
 from berm.diagnostics import BermError
-from berm.schema import AttributeSchema, BlockSchema, Nested, empty_value
+from berm.schema import AttributeSchema, BlockSchema, Nested
 from berm.values import SENSITIVE, STRING, Key, Tuple, to_plain, type_of, unmark_paths
 
 
@@ -48,7 +48,7 @@ def test_values(server, decoder, context, value, text, expected):
 
 
 def test_empty_value(server):
-    empty = to_plain(empty_value(server))
+    empty = to_plain(server.empty)
     assert [empty[name] for name in ("id", "network", "admin", "login", "defaults")] == [
         None,
         [],

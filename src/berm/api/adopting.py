@@ -15,10 +15,8 @@ from berm.api.session import Session
 from berm.api.stored_values import StoredValues
 from berm.config import LoadedConfig, Module, ProviderName, provider_source
 from berm.diagnostics import Diagnostic, did_you_mean, failure, raise_errors, warning
-from berm.engine.blueprint import Blueprint
 from berm.engine.imports import import_targets
-from berm.engine.nodes import Node
-from berm.engine.ordering import reachable
+from berm.engine.nodes import Node, with_needs
 from berm.engine.walk import Walk, bare
 from berm.provider import Provider
 from berm.provider.discovery import Discoverer, Key, Selection
@@ -40,8 +38,7 @@ def draft_adoption(session: Session, selection: Selection, provider: str = "") -
     """Writes nothing. Types may be patterns here, and `provider` names a provider block, such as "openstack.east"."""
     config = session.workspace.load()
     module = config.root.module
-    blueprint = session.run(Blueprint.build(config, session.runtime.providers, generating=True))
-    raise_errors(blueprint.diagnostics)
+    blueprint = session.link(config, generating=True)
     variables, warnings = session.variables(module)
     state = session.workspace.stores.store(module).read()
     walk = Walk(blueprint, session.runtime, "observe", variables)
@@ -75,7 +72,7 @@ async def _draft(walk: Walk, config: LoadedConfig, state: State, selection: Sele
     selection = structs.replace(selection, types={each for text in selection.types for each in _types(text, order)})
     wanted: list[Node] = [*root.imports, *root.variables.values(), *filter(None, [root.providers.get(name)])]
     async with walk.held:
-        await StoredValues(walk, state).evaluate(reachable(wanted, lambda node: node.needs), online=True)
+        await StoredValues(walk, state).evaluate(with_needs(wanted), online=True)
         raise_errors(walk.diagnostics)
         managed = list(_managed(walk, state))
         provider = await _configured(walk, module, name)

@@ -2,8 +2,7 @@
 
 from berm.api.session import Session
 from berm.api.stored_values import StoredValues
-from berm.diagnostics import Source, failure, raise_errors
-from berm.engine.blueprint import Blueprint
+from berm.diagnostics import Source, failure
 from berm.engine.variables import Given
 from berm.engine.walk import Walk
 from berm.functions.display import BARE
@@ -21,8 +20,7 @@ class Console:
         given, warnings = session.variables(module)
         unset = {name: Given(Unknown()) for name, variable in module.variables.items() if variable.default is None}
         state = workspace.stores.store(module).read()
-        blueprint = session.run(Blueprint.build(config, runtime.providers))
-        raise_errors(blueprint.diagnostics)
+        blueprint = session.link(config)
         self._walk = Walk(blueprint, runtime, "observe", unset | given, applying=True, console=True)
         session.run(StoredValues(self._walk, state).evaluate(set(blueprint.nodes)))
         # Errors too: expressions that do not depend on what failed still work.

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from berm.addresses import BUILTIN_PROVIDER, Mode, ModulePath, ProviderSource
+from berm.addresses import BUILTIN_PROVIDER, Mode, ProviderSource, implied_provider
 from berm.api.catalog import identify, needs_plugin
 from berm.api.workspace import Workspace
-from berm.config import LoadedConfig, Module, load_config, parse_provider_source, provider_source
+from berm.config import LoadedConfig, Module, parse_provider_source, provider_source
 from berm.config.files import Files, parse
 from berm.config.model import ProviderBlock
 from berm.config.module_sources import FinderFactory
 from berm.config.provider_sources import DEFAULT_NAMESPACE, LEGACY_NAMESPACE, implied_source
 from berm.config.reader import Reader
+from berm.config.suite_loader import installed_path
 from berm.config.suite_reader import read_suite_file
 from berm.diagnostics import BermError, Diagnostic, Range, failure, raise_errors, warning
 from berm.install.cli_config import Method
@@ -58,26 +59,17 @@ class Dependencies:
     def _load(self, test_directory: str, finder: FinderFactory) -> list[LoadedConfig]:
         workspace = self._workspace
 
-        def load(start: str, prefix: ModulePath) -> LoadedConfig:
-            return load_config(
-                workspace.directory,
-                root_variables=workspace.input_value,
-                start=start,
-                data_dir=workspace.data_dir,
-                workspace=workspace.name,
-                installed_as=prefix,
-                finder=finder,
-            )
-
-        configs, files, reader = [load(".", ())], Files(workspace.directory, None), Reader()
+        load = partial(workspace.load, finder=finder)
+        configs, files, reader = [load()], Files(workspace.directory, None), Reader()
         for name in files.test_files(test_directory):
             file = read_suite_file(reader, name, parse(files.read(name)))
             self._test_providers += [block for block in file.providers.values() if not block.mocked]
             for run in file.runs:
                 if run.call:
-                    path = ("test", *name.removesuffix(".tftest.hcl").split("/"), run.name)
+                    path = installed_path(file, run)
                     with reader.collecting(run.call.range):
-                        configs.append(load(finder(files, workspace.data_dir, ()).folder(run.call, ".", path), path))
+                        folder = finder(files, workspace.data_dir, ()).folder(run.call, ".", path)
+                        configs.append(load(folder, installed_as=path))
         raise_errors(reader.diagnostics)
         return configs
 
@@ -195,7 +187,7 @@ def _mentions(module: Module) -> Iterator[tuple[str, str, Range, list[tuple[Mode
     for each in module.imports:
         target = each.to.resource
         if not each.to.module and target not in module.resources:  # its configuration is yet to be generated
-            name = each.provider.provider.name if each.provider else target.type.partition("_")[0]
+            name = each.provider.provider.name if each.provider else implied_provider(target.type)
             yield name, "", each.range, [(target.mode, target.type)]
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from berm.engine.blueprint import Blueprint
-from berm.engine.nodes import Node, ResourceNode
-from berm.engine.ordering import find_cycle, reachable, sort_graph
+from berm.engine.nodes import Node, ResourceNode, needs_of, with_needs
+from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.plan import Plan
 from berm.state.model import State
 
@@ -21,7 +21,7 @@ def plan_graph(blueprint: Blueprint) -> Graph:
     ordered = set(blueprint.nodes)
     stuck = {node: None for node in everything if node not in ordered}
     waits = _reduced({node: list(node.needs) for node in blueprint.nodes}) | {node: list(node.needs) for node in stuck}
-    return Graph(waits, find_cycle(stuck, lambda node: node.needs) if stuck else [])
+    return Graph(waits, find_cycle(stuck, needs_of) if stuck else [])
 
 
 def apply_graph(blueprint: Blueprint, plan: Plan) -> Graph:
@@ -29,7 +29,7 @@ def apply_graph(blueprint: Blueprint, plan: Plan) -> Graph:
     changed: list[Node] = [blueprint.node_of(change.slot.address) for change in plan.changes if not change.is_empty]
     outputs = blueprint.root.outputs
     changed += [outputs[name] for name, change in plan.outputs.items() if name in outputs and change.action != "no-op"]
-    kept = reachable(changed, lambda node: node.needs)
+    kept = with_needs(changed)
     return Graph(_reduced({node: list(node.needs) for node in blueprint.nodes if node in kept}))
 
 

@@ -1,14 +1,12 @@
 """Brings one existing object into the state, as the `import` command does."""
 
-from collections.abc import Collection
-
 from berm.addresses import InstanceAddress, format_module
 from berm.api.session import Session
 from berm.api.stored_values import StoredValues
 from berm.diagnostics import Diagnostic, did_you_mean, failure, raise_errors
-from berm.engine.blueprint import Blueprint, not_declared
+from berm.engine.blueprint import not_declared
 from berm.engine.imports import import_object
-from berm.engine.nodes import Node, ResourceNode
+from berm.engine.nodes import Node, ResourceNode, needs_of, with_needs
 from berm.engine.objects import Known
 from berm.engine.ordering import dependents, reachable
 from berm.engine.site import Site
@@ -23,8 +21,7 @@ def import_instance(session: Session, address: InstanceAddress, id: str, folder:
         raise failure("Invalid import address", f"{address} is not a managed resource, so it cannot be imported.")
     runtime, slot = session.runtime, Slot(address)
     config = session.workspace.load(folder)
-    blueprint = session.run(Blueprint.build(config, runtime.providers))
-    raise_errors(blueprint.diagnostics)
+    blueprint = session.link(config)
     node = blueprint.resources.get(address.block)
     if node is None:
         hint = did_you_mean(address.block, blueprint.resources) or " Write its resource block first."
@@ -46,16 +43,12 @@ def import_instance(session: Session, address: InstanceAddress, id: str, folder:
 
 
 async def _find(walk: Walk, state: State, node: ResourceNode, address: InstanceAddress, id: str) -> Known:
-    needs = reachable([*node.needs, *walk.blueprint.root.variables.values()], _needs)
+    needs = with_needs([*node.needs, *walk.blueprint.root.variables.values()])
     async with walk.held:
         await StoredValues(walk, state).evaluate(needs, online=True)
         raise_errors(walk.diagnostics)
         site = _site(walk, node, address)
         return await import_object(walk, node, site.slot, id, site.provider, site.template())
-
-
-def _needs(node: Node) -> Collection[Node]:
-    return node.needs
 
 
 def _site(walk: Walk, node: ResourceNode, address: InstanceAddress) -> Site:
@@ -76,9 +69,9 @@ def _site(walk: Walk, node: ResourceNode, address: InstanceAddress) -> Site:
 async def _outputs(walk: Walk, state: State, imported: ResourceNode) -> dict[str, StoredOutput]:
     """The root outputs that the new object has made known."""
     blueprint = walk.blueprint
-    affected: set[Node] = reachable([imported], dependents(blueprint.nodes, _needs).__getitem__)
+    affected: set[Node] = reachable([imported], dependents(blueprint.nodes, needs_of).__getitem__)
     nodes = {name: node for name, node in blueprint.root.outputs.items() if node in affected}
-    await StoredValues(walk, state).evaluate(reachable(nodes.values(), _needs))
+    await StoredValues(walk, state).evaluate(with_needs(nodes.values()))
     values = {name: unmark_deep(walk.root.values[node])[0] for name, node in nodes.items() if node in walk.root.values}
     return {
         name: StoredOutput(value, nodes[name].declaration.sensitive, nodes[name].declaration.deprecated)

@@ -7,10 +7,8 @@ from msgspec import Struct
 
 from berm.addresses import BUILTIN_PROVIDER, Mode, ProviderSource
 from berm.api.session import Session
-from berm.config import Config, LoadedConfig, Module, provider_source
+from berm.config import Config, Module, provider_source
 from berm.config.suite_model import SuiteFile
-from berm.diagnostics import raise_errors
-from berm.engine.blueprint import Blueprint
 from berm.functions import Functions
 from berm.hcl import Function
 from berm.install.provider_versions import Constraints
@@ -88,11 +86,3 @@ def _functions(source: ProviderSource, provider: Provider) -> dict[str, Function
     if isinstance(provider, FunctionSource):
         return {name: provider.function(name) for name in sorted(provider.function_names())}
     return {}
-
-
-def checked_blueprint(
-    session: Session, config: LoadedConfig, state: State | None = None, *, allow_cycle: bool = False
-) -> Blueprint:
-    blueprint = session.run(Blueprint.build(config, session.runtime.providers, state))
-    raise_errors([each for each in blueprint.diagnostics if not (allow_cycle and each.summary.startswith("Cycle"))])
-    return blueprint

@@ -41,9 +41,8 @@ class NamedStates:
             raise failure("Cannot delete the default workspace", "Every configuration has it.")
         if name == self._workspace.name:
             raise failure(f'Workspace "{name}" is your active workspace', "Select another one, and then delete it.")
-        with self._workspace.stores.locked(
-            self._workspace.stores.store_in(self._backend.storage(name)), "workspace-delete"
-        ) as store:
+        stores = self._workspace.stores
+        with stores.locked(stores.store_in(self._backend.storage(name)), "workspace-delete") as store:
             store.require_writable()
             managed = [slot for slot in store.state.slots() if slot.address.resource.mode == "managed"]
             if managed and not force:

@@ -1,7 +1,7 @@
 """One run: its event loop, its providers and its hold on the state."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +13,7 @@ from berm.config.inputs import undeclared
 from berm.diagnostics import BermError, Diagnostic, error, failure, raise_errors
 from berm.engine.blueprint import Blueprint
 from berm.engine.objects import decode_state
-from berm.engine.plan import Applied, DecodedState, Plan, PlanOptions
+from berm.engine.plan import Applied, Change, DecodedState, Plan, PlanOptions
 from berm.engine.planner import make_plan
 from berm.engine.runtime import ProviderPool, Runtime
 from berm.engine.validator import validate
@@ -173,13 +173,25 @@ class Session:
                 path, self.workspace.stores.encryption.plan.seal(format_plan(plan), {"berm_plan": __version__})
             )
 
+    def link(
+        self,
+        config: LoadedConfig,
+        state: State | None = None,
+        generating: bool = False,
+        drift: Iterable[Change] = (),
+        *,
+        allow_cycle: bool = False,
+    ) -> Blueprint:
+        """Like `Blueprint.build`, but raises the errors."""
+        blueprint = self.run(Blueprint.build(config, self.runtime.providers, state, generating, drift))
+        raise_errors([each for each in blueprint.diagnostics if not (allow_cycle and each.summary.startswith("Cycle"))])
+        return blueprint
+
     def blueprint(self, plan: Plan) -> Blueprint:
         for known, blueprint in self._blueprints:
             if known is plan:
                 return blueprint
-        providers, generating = self.runtime.providers, plan.options.generate_config
-        blueprint = self.run(Blueprint.build(plan.config, providers, plan.prior_state, generating, plan.drift))
-        raise_errors(blueprint.diagnostics)
+        blueprint = self.link(plan.config, plan.prior_state, plan.options.generate_config, plan.drift)
         self._blueprints.append((plan, blueprint))
         return blueprint
 

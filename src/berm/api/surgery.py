@@ -1,6 +1,6 @@
 """Edits to the state that involve no provider: taint, forget, replace a provider, push."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
@@ -25,23 +25,11 @@ def required(state: State) -> State:
     return state
 
 
-def _names_of(address: InstanceAddress) -> Iterator[Target]:
-    """Every target that contains the address."""
-    module = address.module
-    yield Target(module, address.resource)
-    if address.key is not None:
-        yield Target(module, address.resource, address.key)
-    for depth, (name, key) in enumerate(module):
-        yield Target((*module[:depth], (name, None)))
-        if key is not None:
-            yield Target(module[: depth + 1])
-
-
 def slots_under(state: State, targets: Iterable[Target]) -> dict[Target, list[Slot]]:
     """In one pass over the state, however many targets there are."""
     found: dict[Target, list[Slot]] = {target: [] for target in targets}
     for slot in state.objects:
-        for target in _names_of(slot.address):
+        for target in slot.address.targets():
             if target in found:
                 found[target].append(slot)
     return {target: sorted(slots, key=Slot.order) for target, slots in found.items()}

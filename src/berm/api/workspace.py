@@ -174,16 +174,10 @@ class Workspace:
         given = self.input(variable)
         return given.value(variable) if given else None
 
-    def load(self, start: str = ".") -> LoadedConfig:
-        """`start` is the root module's folder."""
-        return load_config(
-            self.directory,
-            root_variables=self.input_value,
-            start=start,
-            data_dir=self.data_dir,
-            workspace=self.name,
-            trees=self._trees,
-        )
+    def load(self, start: str = ".", **options: Any) -> LoadedConfig:
+        """`start` is the root module's folder, and the options are those of `load_config`."""
+        options |= {"start": start, "data_dir": self.data_dir, "workspace": self.name}
+        return load_config(self.directory, root_variables=self.input_value, **options)
 
     def load_snapshot(self, sources: Mapping[str, Source], variables: Mapping[str, Value], name: str) -> LoadedConfig:
         def value(variable: Variable) -> Value | None:

@@ -1,6 +1,6 @@
 """`resource`, `data`, `ephemeral` and `check` blocks."""
 
-from berm.addresses import Mode, ResourceName
+from berm.addresses import Mode, ResourceName, implied_provider
 from berm.config.bodies import ESCAPE
 from berm.config.meta_arguments import (
     read_conditions,
@@ -67,7 +67,7 @@ def read_check(reader: Reader, block: Block) -> tuple[Check, Resource | None]:
 
 
 def _provider(reader: Reader, block: Block, content: Content) -> ProviderChoice:
-    implied = block.labels[0].partition("_")[0].lower()
+    implied = implied_provider(block.labels[0])
     if "provider" not in content.attributes:
         if is_identifier(block.labels[0]):
             reader.check_provider_name(implied, block.range)

@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from berm.addresses import ModulePath
 from berm.config.early import RootVariables
 from berm.config.files import Files, parse
 from berm.config.loader import load_config
 from berm.config.model import LoadedConfig
 from berm.config.module_sources import ModuleFinder
 from berm.config.reader import Reader
-from berm.config.suite_model import SuiteFile
+from berm.config.suite_model import Run, SuiteFile
 from berm.config.suite_reader import read_suite_file
 from berm.diagnostics import Diagnostic, raise_errors
+
+
+def installed_path(file: SuiteFile, run: Run) -> ModulePath:
+    """The name under which `init` lists a module that it has downloaded for this run."""
+    return ("test", *file.name.removesuffix(".tftest.hcl").split("/"), run.name)
 
 
 def load_suite(
@@ -30,8 +36,7 @@ def load_suite(
         for position, run in enumerate(file.runs):
             if run.call is None:
                 continue
-            # The name under which `init` lists a module that it has downloaded for this run.
-            path = ("test", *file.name.removesuffix(".tftest.hcl").split("/"), run.name)
+            path = installed_path(file, run)
             with reader.collecting(run.call.range):
                 folder = finder.folder(run.call, ".", path)
                 if folder not in loaded:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 
-from berm.addresses import InstanceAddress, ModulePath, ProviderAddress, ProviderSource, ResourceName
+from berm.addresses import InstanceAddress, ModulePath, ProviderAddress, ProviderSource, ResourceName, implied_provider
 from berm.config.model import Config, Import, LoadedConfig, Module, ProviderChoice, ProviderName, Provisioner
 from berm.diagnostics import BermError, Diagnostic, error, failure
 from berm.engine.bindings import Binder
@@ -18,8 +18,10 @@ from berm.engine.nodes import (
     ProviderNode,
     ProvisionerBodies,
     ResourceNode,
+    needs_of,
+    with_needs,
 )
-from berm.engine.ordering import find_cycle, reachable, sort_graph
+from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.plan import Change, Schemas
 from berm.engine.provider_meta import provider_meta
 from berm.engine.runtime import ProviderPool
@@ -183,10 +185,10 @@ class Blueprint:
         return self.resources[address.block]
 
     def _sort(self, nodes: list[Node]) -> None:
-        self.nodes = sort_graph(nodes, lambda node: node.needs)
+        self.nodes = sort_graph(nodes, needs_of)
         if len(self.nodes) < len(nodes):
             ordered = set(self.nodes)
-            loop = find_cycle(dict.fromkeys(node for node in nodes if node not in ordered), lambda node: node.needs)
+            loop = find_cycle(dict.fromkeys(node for node in nodes if node not in ordered), needs_of)
             self.diagnostics.append(_cycle_error(loop))
         for node in self.nodes:
             node.ancestors = _ancestors(node)
@@ -199,7 +201,7 @@ class Blueprint:
 
 def creating_first(nodes: Iterable[Node]) -> set[ResourceNode]:
     """`create_before_destroy` spreads to all that a resource depends on."""
-    return {node for node in reachable(nodes, lambda node: node.needs) if isinstance(node, ResourceNode)}
+    return {node for node in with_needs(nodes) if isinstance(node, ResourceNode)}
 
 
 def missing_import_target(address: str, can_generate: bool) -> BermError:
@@ -212,7 +214,7 @@ def not_declared(address: object, hint: str) -> BermError:
 
 
 def _import_provider(block: Import) -> ProviderChoice:
-    return block.provider or ProviderChoice(ProviderName(block.to.resource.type.partition("_")[0]), block.range)
+    return block.provider or ProviderChoice(ProviderName(implied_provider(block.to.resource.type)), block.range)
 
 
 def _ancestors(node: Node) -> tuple[str, ...]:

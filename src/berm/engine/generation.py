@@ -1,5 +1,6 @@
 """Writes the resource block for an import that has none."""
 
+from berm.addresses import implied_provider
 from berm.config.model import ProviderChoice, Resource
 from berm.diagnostics import Source
 from berm.engine.block_text import body_text
@@ -55,7 +56,7 @@ async def _declare_valid(site: Site, value: Object, *, keep_empty: bool) -> str:
 
 def _declare(node: ResourceNode, arguments: str) -> str:
     resource, provider = node.resource, node.binding.node.local_name
-    implied = str(provider) == resource.type.partition("_")[0]
+    implied = str(provider) == implied_provider(resource.type)
     body = ("" if implied else f"provider = {provider}\n") + arguments
     text = format_source(Source("generated.tf", f'resource "{resource.type}" "{resource.name}" {{\n{body}}}\n'))
     (block,) = parse_file(Source("generated.tf", text)).content({}).blocks

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
-from berm.addresses import InstanceAddress, InstanceKey, ModulePath, ResourceName, Target, module_path
+from berm.addresses import InstanceAddress, InstanceKey, ModulePath, Place, Target, module_path
 from berm.config.model import Config, Moved, Repetition
 from berm.diagnostics import Diagnostic, error, warning
 from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.scope import ModuleScope
 from berm.engine.walk import Walk
 from berm.state.model import Slot, State
-
-_Place = tuple[ModulePath, ResourceName | None]
 
 
 class Statement(Struct, eq=False):
@@ -24,9 +22,6 @@ class Statement(Struct, eq=False):
     def whole(self) -> bool:
         """Whether it moves a block with all of its instances, rather than one instance."""
         return _last_key(self.block.source) is None and _last_key(self.block.destination) is None
-
-    def place(self, target: Target) -> _Place:
-        return self.base + module_path(target.module), target.resource
 
     def apply(self, address: InstanceAddress) -> InstanceAddress | None:
         source, destination = self.block.source, self.block.destination
@@ -51,12 +46,12 @@ class Moves:
     def __init__(self, root: Config) -> None:
         self._root = root
         self._statements = [Statement(config.path, block) for config in root.walk() for block in config.module.moved]
-        self._by_source: dict[tuple[_Place, InstanceKey], list[Statement]] = defaultdict(list)
-        self._mentioned: set[_Place] = set()
+        self._by_source: dict[tuple[Place, InstanceKey], list[Statement]] = defaultdict(list)
+        self._mentioned: set[Place] = set()
         for statement in self._statements:
             source, destination = statement.block.source, statement.block.destination
-            self._by_source[statement.place(source), _last_key(source)].append(statement)
-            self._mentioned |= {statement.place(source), statement.place(destination)}
+            self._by_source[source.place(statement.base), _last_key(source)].append(statement)
+            self._mentioned |= {source.place(statement.base), destination.place(statement.base)}
         self.origins: dict[InstanceAddress, InstanceAddress] = {}  # by new address
         self.diagnostics = list(self._contradictions())
 
@@ -126,7 +121,7 @@ class Moves:
     def _steps(self, address: InstanceAddress, used: set[Statement]) -> Iterator[tuple[Statement, InstanceAddress]]:
         """The most specific first: an instance, its resource, then each module around it."""
         path = module_path(address.module)
-        places: list[tuple[_Place, InstanceKey]] = [((path, address.resource), address.key)]
+        places: list[tuple[Place, InstanceKey]] = [((path, address.resource), address.key)]
         places += [((path[:depth], None), address.module[depth - 1][1]) for depth in range(len(path), 0, -1)]
         for place, key in places:
             for wanted in dict.fromkeys((key, None)):

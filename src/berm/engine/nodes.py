@@ -1,6 +1,6 @@
 """The blocks of a configuration as nodes of a graph. A node stands for all instances of its block."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ from berm.config.model import (
     Variable,
 )
 from berm.diagnostics import Range
+from berm.engine.ordering import reachable
 from berm.hcl import Attribute, Expression
 from berm.schema import Decoder, Schema
 from berm.values import Object, Path
@@ -42,6 +43,15 @@ class Node:
     @cached_property
     def address(self) -> str:
         return in_module(unkeyed(self.module.config.path), self.name)
+
+
+def needs_of(node: Node) -> Collection[Node]:
+    return node.needs
+
+
+def with_needs(nodes: Iterable[Node]) -> set[Node]:
+    """These, and all that they need, directly or not."""
+    return reachable(nodes, needs_of)
 
 
 class VariableNode(Node):

@@ -2,18 +2,12 @@
 
 from collections.abc import Iterator
 
-from berm.addresses import InstanceAddress, ModulePath, ResourceName, module_path
+from berm.addresses import InstanceAddress, ModulePath, module_path, places_around
 from berm.config.model import Config, Removed
 from berm.diagnostics import Diagnostic, error
 from berm.engine.nodes import ResourceNode
 from berm.engine.plan import Reason
 from berm.engine.scope import ModuleScope
-
-_Place = tuple[ModulePath, ResourceName | None]
-
-
-def _place(block: Removed, base: ModulePath) -> _Place:
-    return base + module_path(block.target.module), block.target.resource
 
 
 class Removals:
@@ -22,13 +16,12 @@ class Removals:
     def __init__(self, root: Config) -> None:
         self._root = root
         written = [(block, config.path) for config in root.walk() for block in config.module.removed]
-        self._blocks: dict[_Place, tuple[Removed, ModulePath]] = {_place(*each): each for each in written}
-        self._positions = {_place(*each): position for position, each in enumerate(written)}
+        self._blocks = {block.target.place(base): (block, base) for block, base in written}
+        self._positions = {block.target.place(base): position for position, (block, base) in enumerate(written)}
 
     def find(self, address: InstanceAddress) -> tuple[Removed, ModulePath] | None:
         """The block that covers an object, and the module in which it is written."""
-        path = module_path(address.module)
-        around = [(path, address.resource), *((path[:depth], None) for depth in range(len(path), 0, -1))]
+        around = places_around(module_path(address.module), address.resource)
         places = [place for place in around if place in self._blocks]
         if not places:
             return None

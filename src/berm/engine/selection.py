@@ -1,43 +1,24 @@
 """What a run covers: everything, or what `-target` and `-exclude` leave."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 
-from berm.addresses import InstanceAddress, ModulePath, ResourceName, Target, module_path
+from berm.addresses import InstanceAddress, Target, places_around
 from berm.engine.blueprint import Blueprint
-from berm.engine.nodes import Node, OutputNode, ProviderNode, ResourceNode
+from berm.engine.nodes import Node, OutputNode, ProviderNode, ResourceNode, needs_of, with_needs
 from berm.engine.ordering import dependents, reachable
 from berm.engine.plan import Change, PlanOptions
 from berm.state.model import State
 
-_Block = tuple[ModulePath, ResourceName | None]
-
-
-def _blocks_around(node: ResourceNode) -> list[_Block]:
-    path = node.module.config.path
-    return [(path, node.resource), *((path[:depth], None) for depth in range(1, len(path) + 1))]
-
 
 def _named_blocks(nodes: Iterable[ResourceNode], targets: Iterable[Target]) -> set[ResourceNode]:
-    wanted = {(module_path(target.module), target.resource) for target in targets}
-    return {node for node in nodes if not wanted.isdisjoint(_blocks_around(node))} if wanted else set()
-
-
-def _targets_containing(address: InstanceAddress) -> Iterator[Target]:
-    module = address.module
-    yield Target(module, address.resource, address.key)
-    yield Target(module, address.resource)
-    for depth, (name, _) in enumerate(module):
-        yield Target(module[: depth + 1])
-        yield Target((*module[:depth], (name, None)))
+    if not (wanted := {target.place() for target in targets}):
+        return set()
+    return {node for node in nodes if not wanted.isdisjoint(places_around(node.module.config.path, node.resource))}
 
 
 def _has_keys(target: Target) -> bool:
     return target.key is not None or any(key is not None for _, key in target.module)
-
-
-def _with_needs(nodes: Iterable[Node]) -> set[Node]:
-    return reachable(nodes, lambda node: node.needs)
 
 
 def _stored_graph(blueprint: Blueprint, state: State) -> dict[Hashable, list[Hashable]]:
@@ -80,7 +61,7 @@ class Selection:
         # A provider block that nothing uses is not configured.
         wanted: list[Node] = [node for node in blueprint.nodes if not isinstance(node, ProviderNode)]
         if self._options.targets:
-            chosen = _with_needs(self._named)
+            chosen = with_needs(self._named)
             complete: set[Node] = set()  # depends on nothing that is left out
             for node in blueprint.nodes:
                 if node in chosen or (not isinstance(node, ResourceNode) and complete.issuperset(node.needs)):
@@ -88,14 +69,14 @@ class Selection:
             outputs = [node for node in blueprint.root.outputs.values() if node in complete and node.ancestors]
             wanted = [*chosen, *outputs]
         elif self._options.excludes:
-            followers = dependents(blueprint.nodes, lambda node: node.needs)
+            followers = dependents(blueprint.nodes, needs_of)
             dropped = reachable([node for named in self._named for node in followers[named]], followers.__getitem__)
             # A block that is named by instance keeps its other instances, whatever else it depends on.
             wanted = [
                 node for node in wanted if node not in self._whole and (node in self._named or node not in dropped)
             ]
             wanted = [node for node in wanted if node.ancestors or not isinstance(node, OutputNode)]
-        self.nodes = _with_needs(wanted)
+        self.nodes = with_needs(wanted)
         self.resources = {node for node in self.nodes if isinstance(node, ResourceNode)}
 
     def _select_destroyed(self, blueprint: Blueprint, state: State, planned: Iterable[Change]) -> None:
@@ -113,10 +94,10 @@ class Selection:
         self._destroyed = stored.union(change.slot.address for change in planned)
         self.resources = set(map(blueprint.node_of, self._destroyed))
         providers = [node.binding.node for node in self.resources if node.resource.mode == "managed"]
-        self.nodes = _with_needs([*providers, *blueprint.root.variables.values()])
+        self.nodes = with_needs([*providers, *blueprint.root.variables.values()])
 
     def _names(self, address: InstanceAddress) -> bool:
-        return not self._targets.isdisjoint(_targets_containing(address))
+        return not self._targets.isdisjoint(address.targets())
 
     def covers(self, node: ResourceNode, address: InstanceAddress) -> bool:
         if self._options.mode == "destroy":

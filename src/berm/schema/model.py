@@ -135,8 +135,3 @@ class Schema(Struct, frozen=True):
     version: int = 0
     # Sensitive attributes that state does not list as such: under an older provider, the peers would plan an update.
     once_plain: tuple[str, ...] = ()
-
-
-def empty_value(block: BlockSchema) -> Object:
-    """What an empty body gives."""
-    return block.empty

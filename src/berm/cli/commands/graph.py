@@ -1,5 +1,4 @@
 from berm.api.graph import apply_graph, destroy_graph, plan_graph
-from berm.api.inventory import checked_blueprint
 from berm.cli.flags import VARIABLES, Flag, one_of
 from berm.cli.invocation import Command, Invocation
 from berm.diagnostics import raise_errors
@@ -21,7 +20,7 @@ def run(invocation: Invocation) -> int:
             blueprint, state = session.blueprint(plan), plan.prior_state
         else:
             state = workspace.state()
-            blueprint = checked_blueprint(session, workspace.load(), state, allow_cycle=arguments["draw-cycles"])
+            blueprint = session.link(workspace.load(), state, allow_cycle=arguments["draw-cycles"])
     if type == "apply":
         graph = apply_graph(blueprint, plan)
     else:

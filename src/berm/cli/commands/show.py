@@ -47,14 +47,13 @@ def run(invocation: Invocation) -> int:
 
 
 def _show_config(invocation: Invocation) -> int:
-    from berm.api.inventory import checked_blueprint
     from berm.views.config_json import config_json
 
     config = invocation.workspace.load()
     if not config.sources:
         raise failure("No configuration files", f"There is no .tf file in {invocation.directory}.")
     with invocation.session() as session:
-        invocation.print_json(config_json(config.root, checked_blueprint(session, config).schemas))
+        invocation.print_json(config_json(config.root, session.link(config).schemas))
     return 0
 
 
