@@ -56,6 +56,15 @@ def test_outcome(field, prior, config, expected):
     assert ("replace" if draft.replacing else "update" if draft.changes("it") else "same") == expected
 
 
+def test_a_large_set_is_not_compared_pair_by_pair():
+    looks = []
+    members = {"a": string(canonical=lambda text: looks.append(text) or text.lower()), "b": string(DEFAULTED)}
+    prior = [block(f"n{index}", "x") for index in range(200)]
+    config = [block(f"N{index}") for index in reversed(range(200))]
+    draft = Draft({"it": block_set(fields=members)}, {"it": prior}, {"it": config}, {}, {})
+    assert not draft.changes("it") and len(looks) < 20 * len(prior)
+
+
 def test_a_follower_is_unknown_unless_it_is_set():
     fields = {"id": string(DEFAULTED, follows=("name",)), "name": string(DEFAULTED)}
     prior = {"id": "1", "name": "a"}

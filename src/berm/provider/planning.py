@@ -1,10 +1,11 @@
 """Plans a change as the old plugin SDK would, so that state can pass between berm and a Go provider."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from berm.diagnostics import Diagnostic
-from berm.provider.comparison import equal, is_known
+from berm.provider.comparison import equal, essence, is_known
 from berm.provider.fields import COMPUTED, REPLACE, Data, Field, Fields
 from berm.values import UNKNOWN, Path, Unknown
 
@@ -108,14 +109,25 @@ def _plan_blocks(field: Field, old: list[Data], wanted: list[Any]) -> Any:
         return UNKNOWN
     if field.kind == "list":
         return [plan_block(field.fields, old[i] if i < len(old) else None, block) for i, block in enumerate(wanted)]
-    unclaimed = list(old)
+    # Only blocks that agree in these can match, so that a large set is not compared pair by pair.
+    exact = {name: inner for name, inner in field.fields.items() if _is_exact(inner)}
+    groups: dict[Hashable, list[Data]] = defaultdict(list)
+    for each in old:
+        groups[tuple([essence(inner, each[name]) for name, inner in exact.items()])].append(each)
     planned = []
     for block in wanted:
+        given = [inner.default if block[name] is None else block[name] for name, inner in exact.items()]
+        unclaimed = groups[tuple(map(essence, exact.values(), given))] if is_known(given) else []
         match = next((each for each in unclaimed if plan_block(field.fields, each, block) == each), None)
         if match is not None:
             unclaimed.remove(match)
         planned.append(match or plan_block(field.fields, None, block))
     return planned
+
+
+def _is_exact(field: Field) -> bool:
+    """Whether it stays as it is only if the configuration gives an equal value."""
+    return not (field.flags & COMPUTED or field.fields or field.stored or field.suppress)
 
 
 def _replacing(fields: Fields, prior: Data, planned: Data, path: Path) -> Iterator[Path]:
