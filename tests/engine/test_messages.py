@@ -65,6 +65,12 @@ def test_a_secret_of_the_wrong_type_shows_no_key(project, secret, use):
     assert "Invalid value for input variable" in text and "hush" not in text
 
 
+def test_false_is_no_module_key(project):
+    project.write('output "o" { value = 1 }', "m/main.tf")
+    project.write('module "m" {\n source = "./m"\n count = 1\n}\noutput "o" { value = module.m[false].o }')
+    assert "Invalid index" in project.run("plan", code=1).text
+
+
 def test_a_cycle_is_its_shortest_loop_with_each_place(project):
     text = (
         project.write("""\

@@ -122,9 +122,8 @@ class EarlyEvaluator:
         try:
             return variable.constraint.apply(variable.marked(value))
         except ConversionError as problem:
-            detail = (
-                f"The value given for var.{variable.name} does not fit its type: {variable.misfit(value, problem)}."
-            )
+            reason = variable.misfit(value, problem)
+            detail = f"The value given for var.{variable.name} does not fit its type: {reason}."
             raise failure("Invalid value for input variable", detail, variable.range) from None
 
     def resolve(self, traversal: Traversal) -> tuple[Value, int]:

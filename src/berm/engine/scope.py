@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from types import NoneType
 
 from berm.addresses import InstanceKey, ModuleInstance
 from berm.config.model import Module
@@ -96,7 +97,11 @@ class ModuleScope:
             return self.values[call], 1
         # One output can be ready long before the others, so the whole value must not be kept from here.
         key = traversal.steps[1].key if expansion.kind in ("count", "for_each") else None
-        if isinstance(key, (str, int, type(None))) and (child := self.children.get((call, key))):
+        if (
+            type(key) is not bool
+            and isinstance(key, (str, int, NoneType))
+            and (child := self.children.get((call, key)))
+        ):
             return child.values.get(output, UNKNOWN), 2 if key is None else 3
         return expansion.assemble(lambda key: self.children[call, key].outputs()), 1
 

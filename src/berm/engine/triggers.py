@@ -77,9 +77,8 @@ class PlannedChanges:
         if root in ("data", "ephemeral"):
             raise _invalid("Only a managed resource can trigger a replacement. Use a terraform_data.", trigger)
         context = Context(site.scope, site.names)
-        steps = [root, *(part if isinstance(part, str) else _key(part, context) for part in parts)][
-            root == "resource" :
-        ]
+        keys = [part if isinstance(part, str) else _key(part, context) for part in parts]
+        steps = keys if root == "resource" else [root, *keys]
         resource = ResourceName("managed", str(steps[0]), str(steps[1]))
         if len(steps) == 2:
             return (site.scope.address, resource) in self._altered
