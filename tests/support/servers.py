@@ -98,7 +98,7 @@ class Bench:
         self._seen.update(each["volumeId"] for each in attached)
         return [
             self.client.get(f"block-storage/volumes/{each['volumeId']}") | {"deleted": each["delete_on_termination"]}
-            for each in sorted(attached, key=lambda each: each["device"])
+            for each in sorted(attached, key=lambda each: each.get("device") or "")
         ]
 
     def volume_exists(self, volume):
