@@ -25,7 +25,8 @@ def scramble(random, text):
         in_template = enclosing and enclosing[-1] != "open_sequence"
         spaces = ["", " ", " ", "   ", "\t"][start > position :]
         after_heredoc = text[position - 1 : position] and pieces[-1][1] == "close_heredoc"
-        pieces.append(("" if in_template or after_heredoc else random.choice(spaces), token.kind, token.text))
+        spelled = token.text.replace(".", random.choice([".", " .", ". "])) if token.kind == "name" else token.text
+        pieces.append(("" if in_template or after_heredoc else random.choice(spaces), token.kind, spelled))
         if token.kind.startswith("open_"):
             enclosing.append(token.kind)
         elif token.kind.startswith("close_"):

@@ -17,6 +17,7 @@ _START = rf'(?:({NAME}(?>\.{NAME})*+)|("{PLAIN_STRING}")|({NUMBER})|(.?))'
 _START_ON_LINE = re.compile(SPACE + _START, re.S).match
 _START_ANYWHERE = re.compile(GAP + _START, re.S).match
 _NAMES, _STRING, _NUMBER = 1, 2, 3
+_AFTER_BARE_KEY = re.compile(r"[ \t]*(?:=(?![=>])|:(?!:))").match
 HEREDOC = re.compile(rf"<<(-?)({NAME})\r?\n").match
 
 _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
@@ -167,12 +168,7 @@ class ExpressionParser(TemplateParser):
     def _object(self, start: int) -> Expression:
         pairs = []
         while self.token not in ("}", ""):
-            self.position = self.token_end - len(self.token)
-            key = self.expression(False)
-            if type(key) is Reference and not key.traversal.steps:
-                key = BareKey(key.range, text(key.traversal.root))
-            elif type(key) is Literal and type(key.value) is not str and key.range.text in KEYWORDS:
-                key = BareKey(key.range, key.range.text)
+            key = self._key()
             if self.token not in ("=", ":"):
                 if not self.token:
                     break
@@ -191,6 +187,19 @@ class ExpressionParser(TemplateParser):
             raise self._unclosed("object constructor expression", "brace", start)
         self.position = self.token_end
         return ObjectConstructor(self.range(start, self.position), pairs)
+
+    def _key(self) -> Expression:
+        name, end = self.token, self.token_end
+        if name.isidentifier() and (sign := _AFTER_BARE_KEY(self.text, end)):
+            self.position, self.token, self.token_end = end, "=", sign.end()
+            return BareKey(self.range(end - len(name), end), text(name))
+        self.position = end - len(name)
+        key = self.expression(False)
+        if type(key) is Reference and not key.traversal.steps:
+            return BareKey(key.range, text(key.traversal.root))
+        if type(key) is Literal and type(key.value) is not str and key.range.text in KEYWORDS:
+            return BareKey(key.range, key.range.text)
+        return key
 
     def _for(self, start: int, closer: str) -> Expression:
         key_name, value_name, collection = self.for_clause()

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -16,8 +18,8 @@ _NO_GAP_AFTER = frozenset((".", "text", "open_quote", "open_heredoc"))
 _NO_GAP_BEFORE = frozenset(("newline", ".", ",", "...", "text", "close_quote", "close_heredoc"))
 # After one of these, a minus is a sign.
 _BEFORE_OPERAND = frozenset(("", *"({[=:,?+-*/%<>!", "==", "!=", "<=", ">=", "&&", "||"))
+_KIND = attrgetter("kind")
 _CONTINUES_NUMBER = re.compile(r"(?:[eE]-?)?[0-9]").match
-_NOTHING = Token("", "")
 
 
 class _Line(Struct):
@@ -31,21 +33,17 @@ class _Line(Struct):
 def lay_out(tokens: Iterable[Token]) -> str:
     open_brackets: list[int] = []  # for each level of indent, how many brackets the line that began it left open
     lines = [_line(line, open_brackets) for line in _split_lines(tokens)]
-    _align(lines, lambda line: line.value)
-    _align(lines, lambda line: line.comment)
+    _align(lines, attrgetter("value"))
+    _align(lines, attrgetter("comment"))
     return "".join(line.code for line in lines)
 
 
-def _ends_line(token: Token) -> bool:
-    """A heredoc's own lines do not count."""
-    return token.kind == "newline" or (token.kind == "comment" and token.text.endswith("\n"))
-
-
 def _split_lines(tokens: Iterable[Token]) -> Iterator[list[Token]]:
+    """A heredoc's own lines do not count."""
     line = []
     for token in tokens:
         line.append(token)
-        if _ends_line(token):
+        if token.kind == "newline" or (token.kind == "comment" and token.text.endswith("\n")):
             yield line
             line = []
     if line:
@@ -56,18 +54,24 @@ def _line(tokens: list[Token], open_brackets: list[int]) -> _Line:
     if tokens[0].kind == "newline":
         return _Line(tokens[0].text, "", "")
     comment = tokens.pop().text if len(tokens) > 1 and tokens[-1].kind == "comment" else ""
-    kinds = [token.kind for token in tokens]
+    split, opened = _shape(tuple(map(_KIND, tokens)))
+    indent = "  " * _indent(opened, open_brackets)
+    return _Line(indent + _spaced(tokens[:split]), _spaced(tokens[split:]), comment)
+
+
+@lru_cache(maxsize=1024)
+def _shape(kinds: tuple[str, ...]) -> tuple[int, int]:
+    """Where the part of a line that is aligned starts, and how many brackets the line leaves open."""
     split = kinds.index("=", 1) if "=" in kinds[1:] else len(kinds)
     if _net_nesting(kinds[split:]):
         split = len(kinds)
     counted = kinds[:split]
     if "open_heredoc" in counted:
         counted = counted[: counted.index("open_heredoc")]
-    indent = "  " * _indent(_net_nesting(counted), open_brackets)
-    return _Line(indent + _spaced(tokens[:split]), _spaced(tokens[split:]), comment)
+    return split, _net_nesting(counted)
 
 
-def _net_nesting(kinds: list[str]) -> int:
+def _net_nesting(kinds: tuple[str, ...]) -> int:
     return sum([_NESTING[kind] for kind in kinds if kind in _NESTING])
 
 
@@ -84,28 +88,31 @@ def _indent(opened: int, open_brackets: list[int]) -> int:
 
 
 def _spaced(tokens: list[Token]) -> str:
-    pieces = []
-    earlier = left = _NOTHING
-    for right in tokens:
-        if left is not _NOTHING and _has_gap(earlier, left, right):
+    if not tokens:
+        return ""
+    earlier, left = "", tokens[0]
+    pieces = [left.text]
+    for right in tokens[1:]:
+        if left.kind == "." and earlier == "number" and _CONTINUES_NUMBER(right.text):
+            pieces.append(" ")  # the indexes in `a.0. 1` must not become one number
+        elif _has_gap(earlier, left.kind, right.kind, left.text == "in"):
             pieces.append(" ")
         pieces.append(right.text)
-        earlier, left = left, right
+        earlier, left = left.kind, right
     return "".join(pieces)
 
 
-def _has_gap(earlier: Token, left: Token, right: Token) -> bool:
-    a, b = left.kind, right.kind
-    if a == "." and earlier.kind == "number" and _CONTINUES_NUMBER(right.text):
-        return True  # the indexes in `a.0. 1` must not become one number
+@cache
+def _has_gap(earlier: str, a: str, b: str, a_is_in: bool) -> bool:
+    """Between tokens of the kinds `a` and `b`, after one of the kind `earlier`."""
     if a in _NO_GAP_AFTER or b in _NO_GAP_BEFORE or (a, b) in (("name", "("), ("name", "::"), ("::", "name")):
         return False
-    if a == "," or (left.text == "in" and earlier.kind == "name"):
+    if a == "," or (a_is_in and earlier == "name"):
         return True
     if a == "!" or (b == "[" and (a in ("name", "number") or _NESTING.get(a) == -1)):
         return False
     if a == "-":
-        return earlier.kind not in _BEFORE_OPERAND
+        return earlier not in _BEFORE_OPERAND
     if a == "{" or b == "}":
         return (a, b) != ("{", "}")
     if (a, b) in (("open_sequence", "{"), ("}", "close_sequence")):

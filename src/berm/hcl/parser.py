@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 64 * 2**20
 _ARGUMENT = re.compile(
     rf'{GAP}({NAME})[ \t]*+=(?![=>])(?:[ \t]*+(?:("{PLAIN_STRING}")|({NAME}(?>\.{NAME})*+))\r?\n)?', re.S
 ).match
+_PLAIN_LABEL = re.compile(rf'({PLAIN_STRING})"').match
 _ONE_LINE = "Invalid single-argument block definition"
 
 
@@ -125,6 +126,9 @@ class Parser(ExpressionParser):
     def _label(self, first: bool) -> tuple[str, Range]:
         start, token = self.token_end - len(self.token), self.token
         if token == '"':
+            if plain := _PLAIN_LABEL(self.text, self.token_end):
+                self.position = plain.end()
+                return text(plain[1]), self.range(start, self.position)
             self.position = self.token_end
             label = self.quoted(start)
             if not isinstance(label, Literal):

@@ -64,8 +64,9 @@ class TemplateParser(Scanner):
         while True:
             match = QUOTED_TEXT(self.text, self.position)
             assert match
-            if match[0]:
-                self._add_text(pieces, self._unescape(match), match.end(), strip)
+            if literal := match[0]:
+                escaped = "\\" in literal or "{" in literal
+                self._add_text(pieces, self._unescape(match) if escaped else literal, match.end(), strip)
             stop = self.text[self.position : self.position + 1]
             if stop == '"':
                 self.position += 1

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from berm.hcl.expression_parser import HEREDOC
-from berm.hcl.scanner import NAME, NUMBER, SYMBOL
+from berm.hcl.scanner import NAME, NUMBER, PLAIN_STRING, SYMBOL
 from berm.hcl.template_parser import LINE_TEXT, QUOTED_TEXT, WHITESPACE
 
 _CODE = re.compile(
-    rf"[ \t]*+(?:(?P<name>{NAME})|(?P<number>{NUMBER})|(?P<newline>\r?\n)"
+    rf"[ \t]*+(?:(?P<name>{NAME}(?>\.{NAME})*+)|(?P<number>{NUMBER})|(?P<newline>\r?\n)"
+    rf'|(?P<string>"{PLAIN_STRING}")'
     rf"|(?P<comment>(?:#|//)[^\n]*+\n?|/\*.*?\*/)|(?P<symbol>{SYMBOL}|~\}}|[^ \t]))",
     re.S,
 ).match
@@ -19,8 +20,9 @@ _CODE = re.compile(
 class Token(Struct, gc=False):
     """`kind` is the text itself for punctuation. Otherwise it is one of these:
 
-    name, number, newline, comment (with its newline, if it ends the line), text (of a template), open_quote,
-    close_quote, open_heredoc, close_heredoc, open_sequence (`${` or `%{`) and close_sequence.
+    name (or several, joined by dots), number, newline, comment (with its newline, if it ends the line), string (a
+    whole one of plain text), text (of a template), open_quote, close_quote, open_heredoc, close_heredoc,
+    open_sequence (`${` or `%{`) and close_sequence.
     """
 
     kind: str
@@ -39,9 +41,11 @@ def tokenize(text: str) -> Iterator[Token]:
             position += len(token.text)
         elif match := _CODE(text, position):
             kind = match.lastgroup or ""
-            token = Token(kind, match[kind])
-            if kind == "symbol":
-                token = _symbol_token(text, match.start(kind), token.text, inside)
+            if kind != "symbol":
+                position = match.end()
+                yield Token(kind, match[kind])
+                continue
+            token = _symbol_token(text, match.start(kind), match[kind], inside)
             position = match.start(kind) + len(token.text)
         else:
             return
