@@ -139,15 +139,17 @@ def _merged_type(*arguments: Value) -> Type:
 def merge(*arguments: Value) -> Value:
     merged = Object()
     marks: frozenset[str] = frozenset()
+    has_object = False
     for argument in arguments:
         mapping, own_marks = unmark(argument)
         if isinstance(mapping, Keyed):
             merged.update(mapping)
             marks |= own_marks
+            has_object |= isinstance(mapping, Object)
         elif type_of(mapping) is not DYNAMIC:
             require_kind(mapping, KEYED)
     # Working out an object's type costs as much as merging it, and only maps need it.
-    if arguments and not isinstance(unmark(arguments[0])[0], Object):
+    if arguments and not has_object:
         shared = _shared_type(list(arguments))
         if isinstance(shared, MapType):
             return mark(Map(merged, shared.element), marks)

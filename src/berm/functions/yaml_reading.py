@@ -54,11 +54,12 @@ def _refusal(mark: Any, template: str, *parts: object) -> FunctionError:
 
 
 def _number(source: str) -> Value:
-    with suppress(ValueError):
+    try:
         return parse_number(source)
-    if not -(2**63) <= (number := int(source, 0)) < 2**64:
-        raise ValueError
-    return number
+    except ValueError:
+        if not -(2**63) <= (number := int(source, 0)) < 2**64:
+            raise
+        return number
 
 
 def _meaning(source: str, kind: str, quoted: bool) -> Value:
@@ -90,7 +91,7 @@ def _kind(event: Any, allowed: tuple[str, ...]) -> str:
 
 
 def _scalar(event: Any) -> Value:
-    kind = _kind(event, _SCALAR_KINDS)
+    kind = _kind(event, _SCALAR_KINDS) if event.tag else ""
     try:
         return _meaning(event.value, kind, event.style in ("'", '"'))
     except ValueError:
@@ -99,7 +100,7 @@ def _scalar(event: Any) -> Value:
 
 class _Reader:
     def __init__(self, document: str) -> None:
-        self._events = yaml.parse(document, yaml.CSafeLoader)
+        self._events = iter(yaml.CSafeLoader(document).get_event, None)
         # Each anchor's value, nodes, characters and height; None while it is being read.
         self._anchors: dict[str, tuple[Value, int, int, int] | None] = {}
         self._nodes = self._characters = self._deepest = 0  # as if every alias were written out
@@ -118,7 +119,8 @@ class _Reader:
     def _count(self, event: Any, nodes: int, characters: int, depth: int) -> None:
         self._nodes += nodes
         self._characters += characters
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
         limit_text(self._characters)
         if self._nodes > self._most_nodes:
             raise _refusal(event.start_mark, f"aliases expand to more than the limit of {MAX_ELEMENTS:,} values")

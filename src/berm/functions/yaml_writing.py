@@ -11,6 +11,7 @@ _LONGEST_SIMPLE_KEY = 128  # bytes
 _BREAKS = "\n\r\x85\u2028\u2029"
 _UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff\U00010000-\U0010ffff]"
 _NEEDS_ESCAPE = re.compile(rf'{_UNPRINTABLE}|[{_BREAKS}"\\]')
+_HAS_BREAK = re.compile(f"[{_BREAKS}]").search
 _RULES_OUT_LITERAL = re.compile(rf"{_UNPRINTABLE}| [{_BREAKS}]| \Z")
 _ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\N_LP', strict=True))
 
@@ -29,6 +30,8 @@ def _escaped(string: str) -> str:
 
 def _folded(string: str, column: int, indent: int) -> str:
     """In double quotes. Once past the width, the line ends at the next run of spaces."""
+    if " " not in string:
+        return f'"{_escaped(string)}"\n'
     first, *words = re.split(r"(?<=[^ ]) (?=.)", _escaped(string), flags=re.DOTALL)
     pieces = ['"', first]
     column += 1 + len(first)
@@ -67,7 +70,7 @@ def _indicated(indicator: str, value: Value, indent: int) -> str:
 
 
 def _entry(key: str, value: Value, indent: int) -> str:
-    if len(key.encode()) > _LONGEST_SIMPLE_KEY or not set(key).isdisjoint(_BREAKS):
+    if len(key.encode()) > _LONGEST_SIMPLE_KEY or _HAS_BREAK(key):
         return _indicated("?", key, indent) + " " * indent + _indicated(":", value, indent)
     label = f'"{_escaped(key)}":'
     if isinstance(value, (Keyed, Sequence)) and value:

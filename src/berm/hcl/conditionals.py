@@ -67,7 +67,10 @@ class Conditional(Memoized):
             arms = Range(self.range.source, arm.range.start, self.range.end)
             return UNKNOWN, [problem(_INCONSISTENT, detail, self, context, arms)]
         problems: list[Problem] = []
-        choice, marks = unmark(attempt(condition, context, problems))
+        choice = attempt(condition, context, problems)
+        if isinstance(choice, bool) and isinstance(true, str) and isinstance(false, str):
+            return (true, problems + true_problems) if choice else (false, problems + false_problems)
+        choice, marks = unmark(choice)
         if isinstance(choice, Null):
             reason = "The condition value is null. Conditions must either be true or false."
             return Unknown(type), [*problems, problem("Null condition", reason, condition, context)]

@@ -28,6 +28,7 @@ from berm.values import (
     convert,
     entries,
     extent,
+    format_number,
     kind_of,
     mark,
     quote,
@@ -130,6 +131,8 @@ def evaluate_as(
     value = attempt(expression, context, problems)
     if type(value) is role.wanted:
         return value, NO_MARKS
+    if type(value) is int and role.wanted is str:
+        return format_number(value), NO_MARKS
     value, marks = unmark(value)
     if isinstance(value, Unknown) and not role.checks_unknown:
         return value, marks
@@ -156,8 +159,8 @@ class ObjectConstructor(Memoized):
         marks = NO_MARKS
         known = True
         for key, element in self.pairs:
-            if type(key) is BareKey:
-                name = key.value
+            if isinstance(key, Literal) and type(key.value) is str:
+                name: Value = key.value
             elif type(key) is Reference:
                 problems.append(problem("Ambiguous attribute key", _AMBIGUOUS, key, context))
                 name = UNKNOWN
@@ -166,7 +169,7 @@ class ObjectConstructor(Memoized):
                 name, key_marks = evaluate_as(_OBJECT_KEY, key, context, problems)
                 known &= len(problems) == before
                 marks |= key_marks
-            value = attempt(element, context, problems)
+            value = element.value if type(element) is Literal else attempt(element, context, problems)
             if not isinstance(name, str):
                 known = False
                 continue

@@ -102,6 +102,19 @@ _BINARY: dict[str, tuple[Type, Type, Callable[[Value, Value], Value]]] = {
 }
 
 
+# Known, unmarked operands of one plain type need none of the checks. By symbol and Python type.
+_DIRECT: dict[tuple[str, type], Callable[[Any, Any], Value]] = {
+    **{("==", plain): operator.eq for plain in (str, int, bool)},
+    **{("!=", plain): operator.ne for plain in (str, int, bool)},
+    ("<", int): operator.lt,
+    (">", int): operator.gt,
+    ("<=", int): operator.le,
+    (">=", int): operator.ge,
+    ("&&", bool): operator.and_,
+    ("||", bool): operator.or_,
+}
+
+
 def _short_circuit(
     deciding: bool, a: Value, b: Value, a_problems: list[Problem], b_problems: list[Problem]
 ) -> tuple[Value, list[Problem]] | None:
@@ -136,9 +149,12 @@ class Operation(Memoized):
         self, position: int, left: Value, left_problems: list[Problem], context: Context
     ) -> tuple[Value, list[Problem]]:
         symbol, operand = self.rest[position]
-        operand_type, result_type, operate = _BINARY[symbol]
         right_problems: list[Problem] = []
         right = attempt(operand, context, right_problems)
+        direct = type(left) is type(right) and _DIRECT.get((symbol, type(left)))
+        if direct and not (left_problems or right_problems):
+            return direct(left, right), left_problems
+        operand_type, result_type, operate = _BINARY[symbol]
         problems: list[Problem] = []
         try:
             left = convert(left, operand_type)

@@ -1,5 +1,7 @@
 """Converting a value to a type."""
 
+from collections.abc import Iterable
+
 from berm.values.marks import mark
 from berm.values.model import (
     HAS_MARKS,
@@ -87,8 +89,8 @@ def convert(value: Value, wanted: Type) -> Value:
 
 
 def _convert(value: Value, given: Type, wanted: Type) -> Value:
-    if reason := mismatch(given, wanted, secret=bool(traits(value) & HAS_MARKS)):
-        raise ConversionError(reason)
+    if reason := mismatch(given, wanted):
+        raise ConversionError(mismatch(given, wanted, secret=bool(traits(value) & HAS_MARKS)) or reason)
     if isinstance(value, Null):
         return Null(_resolve(given, wanted))
     if isinstance(value, Unknown):
@@ -108,6 +110,17 @@ def _member(value: Value, wanted: Type, step: str | int) -> Value:
         return convert(value, wanted)
     except ConversionError as problem:
         raise problem.under(step) from None
+
+
+def _members(collection: Keyed | Sequence, members: Iterable[Value], wanted: Type) -> list[Value]:
+    converted: list[Value] = []
+    try:
+        for member in members:
+            converted.append(convert(member, wanted))
+    except ConversionError as problem:
+        at = len(converted)
+        raise problem.under(Key(list(collection)[at]) if isinstance(collection, Keyed) else at) from None
+    return converted
 
 
 def _bare_if_null(value: Value) -> Value:
@@ -148,14 +161,12 @@ def _to_collection(value: Keyed | Sequence, wanted: CollectionType) -> Value:
     element = wanted.element
     if element is DYNAMIC:
         element = unify(member_types(type_of(value))) or DYNAMIC
-    steps: Path = tuple(map(Key, value)) if isinstance(value, Keyed) else tuple(range(len(value)))
-    sources = value.values() if isinstance(value, Keyed) else value
-    members = [_member(member, element, step) for step, member in zip(steps, sources, strict=True)]
+    members = _members(value, value.values() if isinstance(value, Keyed) else value, element)
     element = without_optional(element)
     if element.has_dynamic and members:
         if not isinstance(wanted, SetType):
             element = unify(map(type_of, members)) or element
-            members = [_member(member, element, step) for step, member in zip(steps, members, strict=True)]
+            members = _members(value, members, element)
         types = set(map(type_of, members)) - {DYNAMIC}
         if len(types) > 1:
             raise ConversionError(f"element types must all match for conversion to {wanted.kind}")

@@ -27,8 +27,14 @@ def unmark(value: Value) -> tuple[Value, Marks]:
 def unmark_deep(value: Value) -> tuple[Value, Marks]:
     if not traits(value) & HAS_MARKS:
         return value, NO_MARKS
-    bare, paths = unmark_paths(value)
-    return bare, NO_MARKS.union(*(marks for _, marks in paths))
+    if isinstance(value, Marked):
+        bare, marks = unmark_deep(value.value)
+        return bare, marks | value.marks
+    assert isinstance(value, (Keyed, Sequence))
+    if value.known_unmarked is None:  # each of N instances may pass the same N elements to a function
+        bare, paths = unmark_paths(value)
+        value.known_unmarked = bare, NO_MARKS.union(*(marks for _, marks in paths))
+    return value.known_unmarked
 
 
 def has_mark(value: Value, marks: Marks) -> bool:

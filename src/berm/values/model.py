@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import TypeAlias, TypeGuard
 from unicodedata import normalize
 
@@ -43,6 +44,7 @@ class Sequence(tuple["Value", ...]):
     known_traits: int | None = None
     known_extent: tuple[int, int] | None = None
     known_conversion: tuple[Type, "Value"] | None = None
+    known_unmarked: tuple["Value", frozenset[str]] | None = None
 
 
 class Tuple(Sequence):
@@ -71,6 +73,7 @@ class Keyed(dict[str, "Value"]):
     known_traits: int | None = None
     known_extent: tuple[int, int] | None = None
     known_conversion: tuple[Type, "Value"] | None = None
+    known_unmarked: tuple["Value", frozenset[str]] | None = None
 
 
 class Object(Keyed):
@@ -92,6 +95,7 @@ HAS_UNKNOWN = 1
 HAS_MARKS = 2
 HAS_INFINITY = 4
 
+_WITHOUT_TRAITS = frozenset((str, int, bool, Null))
 _PRIMITIVE_TYPES: dict[type, Type] = {str: STRING, bool: BOOL}
 _PRIMITIVE_TYPES |= dict.fromkeys((int, WholeDouble, Fraction, float), NUMBER)
 KINDS = {python: type.kind for python, type in _PRIMITIVE_TYPES.items()}
@@ -111,14 +115,14 @@ def type_of(value: Value) -> Type:
     primitive = _PRIMITIVE_TYPES.get(type(value))
     if primitive:
         return primitive
-    if isinstance(value, (Null, Unknown)):
-        return value.type
+    if isinstance(value, (Keyed, Sequence)):
+        if value.known_type is None:
+            value.known_type = _container_type(value)
+        return value.known_type
     if isinstance(value, Marked):
         return type_of(value.value)
-    assert isinstance(value, (Sequence, Keyed)), value
-    if value.known_type is None:
-        value.known_type = _container_type(value)
-    return value.known_type
+    assert isinstance(value, (Null, Unknown)), value
+    return value.type
 
 
 def kind_of(value: Value) -> str:
@@ -126,11 +130,21 @@ def kind_of(value: Value) -> str:
     return KINDS.get(type(value)) or type_of(value).kind
 
 
+def _object_type(names: tuple[str, ...], types: tuple[Type, ...]) -> Type:
+    return object_of(dict(zip(names, types, strict=True)))
+
+
+# A collection's elements mostly have one shape, and interning it means sorting its names.
+_SMALL = 64
+_small_object_type = lru_cache(maxsize=512)(_object_type)
+
+
 def _container_type(value: Sequence | Keyed) -> Type:
     if isinstance(value, Map):
         return map_of(value.element_type)
     if isinstance(value, Keyed):
-        return object_of({name: type_of(attribute) for name, attribute in value.items()})
+        build = _small_object_type if len(value) <= _SMALL else _object_type
+        return build(tuple(value), tuple(map(type_of, value.values())))
     if isinstance(value, List):
         return list_of(value.element_type)
     if isinstance(value, Set):
@@ -145,7 +159,7 @@ def traits(value: Value) -> int:
         if found is None:
             found = 0
             for element in value.values() if isinstance(value, Keyed) else value:
-                if type(element) is not str and type(element) is not Null:
+                if type(element) not in _WITHOUT_TRAITS:
                     found |= traits(element)
             value.known_traits = found
         return found

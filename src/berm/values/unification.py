@@ -1,6 +1,7 @@
 """Which types convert to which, and the one type that several can share."""
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from berm.values.types import (
     DYNAMIC,
@@ -28,6 +29,7 @@ def member_types(type: Type) -> Collection[Type]:
     return type.attributes.values() if isinstance(type, ObjectType) else ()
 
 
+@lru_cache(maxsize=512)  # a conversion asks again at each level, and for each element
 def mismatch(given: Type, wanted: Type, secret: bool = False) -> str | None:
     """Why no value of one type converts to another; None if some do. If `secret`, no name in `given` is shown."""
     if given is wanted or DYNAMIC in (given, wanted):
