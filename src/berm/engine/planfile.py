@@ -109,19 +109,21 @@ def _plain_path(path: Path) -> Path:
 
 
 def _pack_change(change: Change) -> dict[str, Any]:
-    return structs.asdict(change) | {
+    """Without the fields that have their defaults, which is most of them."""
+    fields = structs.asdict(change) | {
         "before": _pack(change.before),
         "after": _pack(change.after),
-        "replace_paths": [_plain_path(path) for path in change.replace_paths],
+        "replace_paths": tuple(map(_plain_path, change.replace_paths)),
     }
+    return {name: item for name, item in fields.items() if item != _FIELDS[name].default}
 
 
-_FIELD_TYPES = {field.name: field.type for field in structs.fields(Change)}
+_FIELDS = {field.name: field for field in structs.fields(Change)}
 
 
 def _unpack_change(data: dict[str, Any]) -> Change:
     fields: dict[str, Any] = {
-        name: _unpack(item) if name in ("before", "after") else msgspec.convert(item, _FIELD_TYPES[name])
+        name: _unpack(item) if name in ("before", "after") else msgspec.convert(item, _FIELDS[name].type)
         for name, item in data.items()
     }
     return Change(**fields)
