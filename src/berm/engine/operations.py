@@ -82,7 +82,7 @@ class OperationGraph:
         self._peers: dict[tuple[str, ResourceNode, ModuleInstance, tuple[str, ...]], list[Operation]] = defaultdict(
             list
         )
-        self._groups: dict[_GroupKey, _Group] = {}
+        self._groups: dict[tuple[str, ModuleInstance | None], list[_Group | None]] = {}
         self._weak: dict[tuple[Operation, Operation], int] = {}
         removals = (change for change in plan.changes if change.action == "delete")
         self._removed = {tie for change in removals for tie in change.provides if tie.key and not tie.handover}
@@ -215,9 +215,7 @@ class OperationGraph:
                     continue
                 # Within one module, each instance depends only on itself.
                 where = module if other.module.config.path == node.module.config.path else None
-                writes, early, late = (
-                    self._group((its, name, where)) for its in (_WRITES, _EARLY_DELETES, _LATE_DELETES)
-                )
+                writes, early, late = self._groups.get((name, where)) or self._add_groups(name, where)
                 if role == _WRITES:
                     self._order(early, dependent, _WRITE_AGAINST_DELETE)
                 if role in (_WRITES, _RELEASING_WRITES):
@@ -277,10 +275,10 @@ class OperationGraph:
         self.operations += (group.start, group.end)
         return group
 
-    def _group(self, key: _GroupKey) -> _Group | None:
-        if key in self._members and key not in self._groups:
-            self._groups[key] = self._new_group(self._members[key])
-        return self._groups.get(key)
+    def _add_groups(self, block: str, where: ModuleInstance | None) -> list[_Group | None]:
+        members = (self._members.get((role, block, where)) for role in (_WRITES, _EARLY_DELETES, _LATE_DELETES))
+        groups = self._groups[block, where] = [self._new_group(each) if each else None for each in members]
+        return groups
 
     def _order(self, first: _Group | None, second: _Group | None, strength: int) -> None:
         if first and second:
