@@ -5,7 +5,8 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from berm.diagnostics import warning
 from berm.provider.rules import examining
 from berm.providers.openstack.kinds import FLOATING_IPS, SUBNETS
-from berm.providers.openstack.preflight.catalogs import Planned
+from berm.providers.openstack.preflight.catalogs import PORT, SERVER, Planned
+from berm.values import Null
 
 _MOST_NAMED = 5
 _ROUTES = ("openstack_networking_router_route_v2", "openstack_networking_router_routes_v2")
@@ -66,7 +67,14 @@ async def _any_floating_ip_stays(item: Planned) -> bool:
 
 
 def _holds_port(item: Planned) -> bool:
-    return _stays(item) and bool(item.wanted["port_id"]) and item.after["port_id"] == item.before["port_id"]
+    """Whether the configuration keeps it on a port that no change to a server can take away."""
+    if not (_stays(item) and item.subject.config and isinstance(port := item.after["port_id"], str)):
+        return False
+    if isinstance(item.subject.config["port_id"], Null) or port != item.before["port_id"]:
+        return False
+    if ports := PORT.managed(item, "id", port):
+        return all(map(_stays, ports))
+    return not (item.survey.writes(*SERVER.made_by) or item.survey.deletes(*SERVER.made_by))
 
 
 async def _floating_ips(item: Planned, network: _Network) -> list[Planned]:
