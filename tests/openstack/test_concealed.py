@@ -1,7 +1,5 @@
 """Secrets that the Go provider does not call sensitive."""
 
-from tests.support.handover import assert_state_passes
-
 SECRET = "hunter2-canary"
 CONTAINER = """
 resource "openstack_objectstorage_container_v1" "it" {
@@ -31,11 +29,10 @@ def test_no_view_of_a_plan_shows_them(start, sandbox):
     assert SECRET in project.run("show", "-show-sensitive", "saved").text
 
 
-def test_a_change_and_the_state_hide_them(lab, start):
+def test_changes_and_show_hide_them_but_state_has_no_marks(lab, start):
     project = start(CONTAINER, lab["demo"], secret=SECRET)
     shown = project.apply().text + project.apply("-var=edited=true").text + project.run("show").text
+    (instance,) = project.instances().values()
+    assert instance["attributes"]["container_sync_key"] == f"{SECRET}true"
+    assert not instance.get("sensitive_attributes")  # which the peers would plan to take away
     assert SECRET not in shown + project.destroy().text
-
-
-def test_the_go_provider_sees_no_change(lab, start, tofu):
-    assert_state_passes(start(CONTAINER, lab["demo"], secret=SECRET), tofu)

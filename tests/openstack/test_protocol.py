@@ -196,3 +196,16 @@ def test_an_auth_url_of_version_2_logs_in_with_version_3(start, sandbox):
 def test_a_published_limit_is_checked_without_the_cloud(start, type, arguments, message):
     shown = start(f'resource "openstack_{type}" "it" {{\n{arguments}\n}}').run("validate", code=1).text
     assert message in " ".join(shown.split())
+
+
+def test_a_cloud_without_static_routes_is_named(watched, proxy):
+    project = watched("""
+        resource "openstack_networking_router_v2" "it" {}
+        resource "openstack_networking_router_route_v2" "it" {
+          router_id        = openstack_networking_router_v2.it.id
+          destination_cidr = "172.20.0.0/24"
+          next_hop         = "10.7.0.5"
+        }
+    """)
+    proxy.rewrite(lambda request, document: document.get("router", {}).pop("routes", None))
+    assert "it lacks that extension" in " ".join(project.apply(code=1).text.split())

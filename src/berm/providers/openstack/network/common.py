@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Callable
 from contextlib import suppress
 
+from berm.provider.errors import CallError
 from berm.provider.fields import (
     COMPUTED,
     DEFAULTED,
@@ -58,7 +59,11 @@ async def edit(op: Op, kind: Kind, id: str, change: Callable[[Data], Data]) -> D
         if body is None and op.action == "delete":
             return {}
         body = body or await current(op, kind, id)
-        if not (changes := change(body)):
+        try:
+            changes = change(body)
+        except KeyError as absent:
+            raise CallError(f"The cloud shows no {absent} for the {kind.key} {id}: it lacks that extension.") from None
+        if not changes:
             return body
         revision = body.get("revision_number")
         headers = {"If-Match": f"revision_number={int(revision)}"} if isinstance(revision, (int, float)) else {}

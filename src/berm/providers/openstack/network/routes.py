@@ -59,7 +59,8 @@ class _Route(RestResource):
         return {"id": self.id_form.format_map(op.values)}
 
     async def look(self, op: Op) -> Data | None:
-        return self._within(op, await super().look(op))
+        parent = await super().look(op)
+        return self._within(op, parent) if parent and self.attribute in parent else None
 
     async def read(self, op: Op) -> bool:
         return bool(self._within(op, await self.objects(op).get(self.key(op))))
