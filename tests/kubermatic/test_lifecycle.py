@@ -291,3 +291,10 @@ def test_a_node_label_may_have_the_name_of_a_tag_that_kkp_adds(start, kkp):
     (workers,) = kkp.call("GET", f"{stack.cluster_path()}/machinedeployments")
     assert workers["spec"]["template"]["labels"]["kubernetes-cluster"] == "blue"
     stack.assert_no_changes()
+
+
+def test_a_service_account_can_manage_projects(start):
+    stack = start("everything.tf")
+    stack.edit('group      = "editors"', 'group = "projectmanagers"').apply()
+    assert stack.attributes("kubermatic_service_account.ci")["group"] == "projectmanagers"
+    stack.assert_no_changes()

@@ -16,6 +16,8 @@ from berm.providers.kubermatic.base import (
 )
 from berm.providers.kubermatic.review import checked
 
+_GROUPS = ("editors", "viewers", "projectmanagers")
+
 
 def _role(group: str) -> str:
     """KKP appends the project's ID."""
@@ -28,7 +30,7 @@ class ServiceAccount(KkpResource):
     fields = {
         "project_id": PROJECT_ID,
         "name": string(REQUIRED, check=not_empty),
-        "group": string(REQUIRED, check=one_of("editors", "viewers"), canonical=_role, encode=_role, decode=_role),
+        "group": string(REQUIRED, check=one_of(*_GROUPS), canonical=_role, encode=_role, decode=_role),
     }
     review = (checked(),)
 

@@ -39,6 +39,8 @@ def project_for(call: Call, id: str, to_change: str = "editors") -> Json:
     group = "owners" if call.caller.admin else project["_members"].get(email)
     if not group:
         raise ApiError(403, f'forbidden: "{email}" doesn\'t belong to project {id}')
+    if group == "projectmanagers":  # service accounts that manage the project and its members, but not what runs in it
+        group = "owners" if needed == "owners" else "viewers"
     if GROUPS.index(group) < GROUPS.index(needed):
         raise ApiError(403, f'forbidden: "{email}" is not one of the {needed} of project {id}')
     return project

@@ -21,7 +21,7 @@ def _account(call: Call, project: str, id: str) -> Json:
 
 def _save(call: Call, account: Json, body: Json) -> Json:
     project, group = call.store.load(PROJECTS, account["_parent"]), take(body, "group", "")
-    if group not in ("editors", "viewers"):
+    if group not in ("editors", "viewers", "projectmanagers"):
         raise ApiError(400, f"invalid group name {group}")
     project["_members"][account_email(account["id"])] = group
     call.store.put(PROJECTS, project)
