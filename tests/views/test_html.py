@@ -237,12 +237,12 @@ def test_searching_and_filtering_in_a_browser(changing, browse):
     }"""
     seen = browse(page_of(changing), script)
     assert AWKWARD in seen.pop("loss")
-    assert seen.pop("added")[0].startswith(" - postgresql-17")
+    assert sum(text.startswith(" - postgresql-17") for text in seen.pop("added")) == 2
     assert seen == {
         "all": 20,
         "own": 0,
-        "value": 1,
-        "unfolded": 1,
+        "value": 2,
+        "unfolded": 2,
         "words": 8,
         "nothing": 0,
         "reset": 20,

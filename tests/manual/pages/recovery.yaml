@@ -1,0 +1,4 @@
+a proof:
+  - run: proof = Marker
+    before: |
+      from berm.provider.proofs import Marker
