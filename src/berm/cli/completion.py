@@ -28,7 +28,8 @@ def candidates(line: str, process: Process | None = None) -> dict[str, str]:
     Given a process, they include names from its folder. Those have no description, and are left to the shell to filter.
     """
     *before, word = split_line(line)[0]
-    name, options = "", []
+    name = ""
+    options: list[str] = []
     flags: Sequence[Flag] = GLOBAL_FLAGS
     words = iter(before[1:])
     for each in words:
