@@ -17,9 +17,7 @@ from tests.manual.blocks import ROOT, block_with
 from tests.support.project import Project
 
 # The shell hands on its variables, the folder among them, and ends what it started in the background.
-LEAVING = (
-    """trap 'status=$?; env -0 > "$HOME/variables"; kill $(jobs -p) 2>/dev/null || :; wait; exit $status' EXIT\n"""
-)
+LEAVING = """trap 'code=$?; env -0 > "$HOME/variables"; kill $(jobs -p) 2>/dev/null || :; wait; exit $code' EXIT\n"""
 
 
 class Reader(ExitStack):
