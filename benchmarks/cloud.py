@@ -10,10 +10,9 @@ import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.measure import run, write
+from benchmarks.measure import apart, run, write
 from benchmarks.workload import CYCLE, Setting, Workload
 from tools.lab.login import lab_login
 
@@ -118,33 +117,23 @@ def lab_project():
     as_administrator(admin, partial(delete_project, project, user))
 
 
-def serve(directory, pipe, options):
+@contextmanager
+def sandbox(directory, **options):
     from berm.sandbox import Sandbox
 
-    with Sandbox(directory, **options) as sandbox:
-        pipe.send(sandbox.environment())
+    with Sandbox(directory, **options) as cloud:
         count = 0
-        while pipe.recv():
-            count += len(sandbox.requests)
-            sandbox.requests.clear()
-            pipe.send(count)
+
+        def served():
+            nonlocal count
+            count += len(cloud.requests)
+            cloud.requests.clear()
+            return count
+
+        yield Setting(cloud.environment(), served)
 
 
-@contextmanager
-def sandbox_process(directory, **options):
-    context = get_context("spawn")
-    pipe, other_end = context.Pipe()
-    process = context.Process(target=serve, args=(directory, other_end, options), daemon=True)
-    process.start()
-    other_end.close()
-
-    def served():
-        pipe.send(True)
-        return pipe.recv()
-
-    yield Setting(pipe.recv(), served)
-    pipe.send(False)
-    process.join()
+sandbox_process = partial(apart, sandbox)
 
 
 @contextmanager

@@ -51,8 +51,9 @@ output "result" {{ value = sha1(join(",", module.unit[*].result)) }}
     }
 
 
-def plugin(resources):
-    return {"main.tf": f'resource "random_id" "each" {{\n  count       = {resources}\n  byte_length = 8\n}}\n'}
+def plugin(resources, keepers="null"):
+    arguments = f"  count       = {resources}\n  byte_length = 8\n  keepers     = {keepers}\n"
+    return {"main.tf": f'resource "random_id" "each" {{\n{arguments}}}\n'}
 
 
 def quiet_plugins():
@@ -91,10 +92,12 @@ WORKLOADS = [
     Workload("tree", tree(1000)),
     Workload("modules", modules(1000)),
     Workload("plugin", plugin(500)),
+    Workload("plugin-distinct", plugin(500, "{ n = count.index }")),
     Workload("plugin-quiet", plugin(500), setting=quiet_plugins),
     Workload("python-api", tree(1000), tools=("berm", "python")),
     *(Workload(f"fmt-{size}", untidy(size), ("fmt",), needs_init=False) for size in (10, 5000)),
-    *(Workload(f"plans-{size}", tree(size), PLAN_COMMANDS) for size in (10, 2000)),
+    Workload("plans-10", tree(10), PLAN_COMMANDS),
+    Workload("plans-5000", tree(5000), PLAN_COMMANDS, most_runs=1),
     Workload("state-10", modules(10), STATE_COMMANDS, berm_only=("apply",)),
     Workload("state-10000", modules(10000), STATE_COMMANDS, most_runs=1, berm_only=("apply",)),
     *(

@@ -50,7 +50,8 @@ def registry(plugins, modules, delay):
 
 def init(size, plugins, modules, delay):
     name, setting = f"init-{size}-{delay}ms", partial(apart, registry, plugins, modules, delay / 1000)
-    return Workload(name, installable(plugins, modules), ("init", "init again"), setting=setting, needs_init=False)
+    workload = Workload(name, installable(plugins, modules), ("init", "init again"), setting=setting, needs_init=False)
+    return workload._replace(most_runs=1) if delay and modules > 1 else workload
 
 
 def _server(name):
@@ -70,7 +71,7 @@ def _stored_in(*description):
 
 @contextmanager
 def backend(kind):
-    from tests.backends import gitlab, places
+    from tests.backends import gitlab, places, servers
     from tests.backends.conftest import remove_containers
 
     if kind == "swift":
@@ -82,13 +83,16 @@ def backend(kind):
             yield _stored_in(*places.http(server.server_port, UNIQUE))._replace(requests=server.requests.__len__)
     else:
         with _server({"pg": "postgres", "s3": "seaweed"}[kind]) as port:
+            if kind == "s3":  # SeaweedFS holds the first write into a folder for some 13 seconds
+                servers.aws("s3", port).put_object(Bucket="states", Key="warm/up", Body=b"x")
             yield _stored_in(*getattr(places, kind)(port, UNIQUE))
 
 
 def stored(kind, size, files):
     tools = ("berm",) if kind == "swift" else ("berm", "tofu", "terraform")  # the peers have dropped it
     steps = "apply", "no-change plan", "state pull"
-    return Workload(f"{kind}-{size}", files, steps, tools, partial(apart, backend, kind))
+    workload = Workload(f"{kind}-{size}", files, steps, tools, partial(apart, backend, kind))
+    return workload._replace(most_runs=1) if size == 1000 else workload
 
 
 @contextmanager
@@ -98,7 +102,7 @@ def moto():
         yield Setting({"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"})
 
 
-def aws(resources):
+def aws(resources, steps):
     text = f"""
 provider "aws" {{
   region                      = "us-east-1"
@@ -113,7 +117,7 @@ resource "aws_cloudwatch_log_group" "each" {{
   name  = "{UNIQUE}-${{count.index}}"
 }}
 """
-    return Workload(f"aws-{resources}", {"main.tf": text}, setting=partial(apart, moto), most_runs=1)
+    return Workload(f"aws-{resources}", {"main.tf": text}, steps, setting=partial(apart, moto), most_runs=1)
 
 
 @contextmanager
@@ -135,6 +139,7 @@ WORKLOADS = [
     *(init(*size, delay) for size in (("small", 1, 1), ("large", 5, 20)) for delay in (0, 50)),
     *(stored(kind, size, tree(size)) for kind in ("http", "pg", "s3", "swift") for size in (10, 1000)),
     stored("s3", "null", {"main.tf": 'resource "null_resource" "each" { count = 200 }\n'}),
-    *map(aws, (1, 100)),
+    aws(1, ("plan",)),
+    aws(100, ("apply", "no-change plan")),
     *map(adopt, (20, 200)),
 ]
