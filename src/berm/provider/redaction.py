@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 HIDDEN = "(hidden)"
@@ -128,6 +129,7 @@ def _margin(line: str) -> int:
     return found.end() if found else 0
 
 
+@lru_cache(maxsize=4096)  # the texts of many servers differ in only a few lines
 def _secret_start(line: str) -> int | None:
     """Where to start masking. That is the whole line, unless its first secret word is plainly the name of a value."""
     starts = [found.end() for command, flag in _SECRET_FLAGS if command.search(line) and (found := flag.search(line))]
