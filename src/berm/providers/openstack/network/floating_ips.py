@@ -1,7 +1,7 @@
 """Floating IPs, and their association with ports."""
 
 from berm.diagnostics import failure, warning
-from berm.provider.errors import unless_missing
+from berm.provider.errors import Refusal, unless_missing
 from berm.provider.fields import (
     DEFAULTED,
     KEPT,
@@ -97,7 +97,9 @@ class FloatingIp(NeutronResource):
                 draft.warnings.append(warning("The floating IP keeps its address", detail, path=(name,)))
 
     async def post(self, op: Op) -> Data:
-        body = op.create_body() | {"floating_network_id": await network_id(op.api, op["pool"], ("pool",))}
+        """Without its port. The request that erases the marker would make Neutron associate it a second time."""
+        body = {key: value for key, value in op.create_body().items() if not (op["port_id"] and key in _ASSOCIATION)}
+        body["floating_network_id"] = await network_id(op.api, op["pool"], ("pool",))
 
         async def allocate(subnet: str | None) -> Data:
             wanted = body | ({"subnet_id": subnet} if subnet else {})
@@ -107,7 +109,27 @@ class FloatingIp(NeutronResource):
 
         return await on_first_subnet_with_room(op["subnet_ids"] or [op["subnet_id"]], allocate)
 
+    async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
+        changes = {marker.field: op[marker.field] or ""}
+        return await (self._associate_new(op, changes) if op["port_id"] else _describe(op, body, changes))
+
+    async def _associate_new(self, op: Op, changes: Data) -> Data:
+        try:
+            return await _associate(op, op["id"], changes | {"port_id": op["port_id"]})
+        except Refusal:
+            await self.discard(op)  # nothing has used it, and public addresses are scarce
+            op.notes.pop(UNFINISHED, None)
+            await op.journal(None)
+            raise
+
+    async def resume(self, op: Op) -> None:
+        """The same apply may have deleted the port, so the association is left to the update that follows."""
+        op.values["port_id"] = None
+        await super().resume(op)
+
     async def finish(self, op: Op, body: Data) -> Data:
+        if op["port_id"] and not body.get("port_id"):  # it was made without a marker
+            body = await self._associate_new(op, {})
         if op["dns_name"] and not body.get("dns_name"):
             detail = "Neutron took it, but made no record. It does that where no DNS service is connected to it."
             op.warnings.append(warning("The cloud ignored the floating IP's DNS name", detail, path=("dns_name",)))
@@ -117,9 +139,6 @@ class FloatingIp(NeutronResource):
         if changes.keys().isdisjoint(_ASSOCIATION):
             return await _describe(op, await current(op, FLOATING_IPS, op["id"]), changes)
         return await _associate(op, op["id"], changes)
-
-    async def erase_marker(self, op: Op, marker: Marker, body: Data) -> Data:
-        return await _describe(op, body, {marker.field: op[marker.field] or ""})
 
     async def observe(self, op: Op, body: Data) -> None:
         await super().observe(op, body)
