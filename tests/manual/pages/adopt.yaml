@@ -17,7 +17,7 @@ a project that was built elsewhere:
   - export: {OS_PASSWORD: wrong}
   - run: berm adopt
     answers: "yes\n"
-  - prints: to import, 0 to add, 0 to change, 0 to destroy.
+  - prints: 21 to import, 0 to add, 0 to change, 0 to destroy.
   - sh: rm imports.tf; cat network.tf
   - shows: db_tcp_5432_from_web
   - berm: plan -detailed-exitcode
