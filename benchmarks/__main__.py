@@ -55,7 +55,7 @@ def conditions(runs):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}; by default all")
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
     parser.add_argument("--runs", type=int, default=3, help="how many runs each median is of")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - WORKLOADS.keys():
@@ -67,7 +67,7 @@ def main():
     print(conditions(arguments.runs))
     print("| Workload | Step | Wall, s | CPU, s | Peak memory, MB | Requests | Floor |\n" + "| --- " * 7 + "|")
     results, seconds, failed = {}, {}, []
-    for name in arguments.names or WORKLOADS:
+    for name in arguments.names or [name for name, each in WORKLOADS.items() if not each.only_by_name]:
         workload, start = WORKLOADS[name], time.monotonic()
         try:
             for needed in (workload.baseline, name):

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import apart, run, write
-from benchmarks.workload import CYCLE, Setting, Workload
+from benchmarks.workload import Setting, Workload
 from tools.lab.login import lab_login
 
 ROOT = Path(__file__).parent.parent
@@ -149,34 +149,36 @@ def far_sandbox(files):
             yield far._replace(files={"terraform.tfstate": (folder / "terraform.tfstate").read_text()})
 
 
+@contextmanager
+def lab_with(files):
+    """berm applies once. Every tool then plans from that state."""
+    with lab_project() as setting, tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write(files, folder)
+        run("berm", "apply", folder, setting)
+        yield setting._replace(files={"terraform.tfstate": (folder / "terraform.tfstate").read_text()})
+        run("berm", "destroy", folder, setting)
+
+
 def floor(servers, rules):
     return sys.executable, str(Path(__file__).with_name("floor.py")), str(servers), str(rules)
 
 
-# On the lab, terraform is left out: it runs the same plugin as tofu, and would double the time.
-ON_LAB = {"tools": ("berm", "tofu"), "setting": lab_project}
-
-
-def lab_servers(servers):
-    return Workload("lab-servers", fleet(servers), (*CYCLE, "destroy"), floor=floor(servers, 6), **ON_LAB)
-
-
-def lab_rules(rules):
-    """The Go provider 1.31 deletes a group's rules one at a time, and sleeps 5 seconds after each."""
-    steps = "apply", "destroy"
-    return Workload("lab-rules", group(rules), steps, most_runs=1, berm_only=steps[1:], floor=floor(0, rules), **ON_LAB)
-
-
-def far(servers):
+def unchanged(name, setting, servers):
     files = fleet(servers)
-    return Workload(
-        "far-sandbox", files, ("no-change plan",), setting=partial(far_sandbox, files), floor=floor(servers, 6)
-    )
+    return Workload(name, files, ("no-change plan",), setting=partial(setting, files), floor=floor(servers, 6))
 
+
+# terraform is left out: it runs the same plugin as tofu, and would double the time.
+CHANGING_LAB = {"tools": ("berm", "tofu"), "setting": lab_project, "most_runs": 1}
+RULES = Workload("lab-rules", group(350), ("apply", "destroy"), floor=floor(0, 350), **CHANGING_LAB)
 
 WORKLOADS = [
-    lab_servers(20),
-    Workload("lab-servers-100", fleet(100), ("apply", "no-change plan", "destroy"), ("berm",), lab_project, 1),
-    lab_rules(350),
-    far(200),
+    Workload("lab-servers", fleet(20), ("plan", "apply", "destroy"), floor=floor(20, 6), **CHANGING_LAB),
+    unchanged("lab-unchanged-20", lab_with, 20),
+    unchanged("lab-unchanged-100", lab_with, 100),
+    # The Go provider 1.31 deletes a group's rules one at a time, and sleeps 5 seconds after each.
+    RULES._replace(berm_only=("destroy",)),
+    RULES._replace(name="lab-rules-destroy", berm_only=("apply",), only_by_name=True),
+    unchanged("far-sandbox", far_sandbox, 200),
 ]

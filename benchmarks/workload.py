@@ -42,5 +42,6 @@ class Workload(NamedTuple):
     most_runs: int = 1000  # for what takes a peer minutes
     baseline: str = ""  # a smaller workload to compare with, in place of the peers
     berm_only: tuple[str, ...] = ()  # steps that take a peer too long, so that berm does them in its place, untimed
+    only_by_name: bool = False  # for what takes a peer half an hour
     floor: tuple[str, ...] = ()  # a command that does the least that a step needs, given the step's name
     needs_init: bool = True  # before the first step, untimed
