@@ -1,18 +1,18 @@
 """One run: its event loop, its providers and its hold on the state."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from berm.api.catalog import Catalog
 from berm.api.garbage import rarely_collected
-from berm.config import LoadedConfig, Module
+from berm.config import Config, LoadedConfig, Module
 from berm.config.inputs import undeclared
 from berm.diagnostics import BermError, Diagnostic, error, failure, raise_errors
 from berm.engine.blueprint import Blueprint
-from berm.engine.objects import decode_state
+from berm.engine.objects import add_schema, decode_state
 from berm.engine.plan import Applied, Change, DecodedState, Plan, PlanOptions
 from berm.engine.planner import make_plan
 from berm.engine.runtime import ProviderPool, Runtime
@@ -138,6 +138,22 @@ class Session:
         return plan
 
     def load_plan(self, path: Path) -> Plan:
+        plan = self._read_plan(path, self.workspace.load_snapshot)
+        plan.schemas = self.blueprint(plan).schemas
+        return plan
+
+    def load_changes(self, path: Path) -> Plan:
+        """A saved plan with an empty configuration, which is enough to show its changes, and far quicker to load."""
+        plan = self._read_plan(path, lambda *_: LoadedConfig(Config(module=Module(directory="."), path=()), {}, []))
+
+        async def find_schemas() -> None:
+            for change in (*plan.changes, *plan.drift):
+                await add_schema(plan.schemas, self.runtime.providers, change.provider.source, change.slot)
+
+        self.run(find_schemas())
+        return plan
+
+    def _read_plan(self, path: Path, load: Callable[..., LoadedConfig]) -> Plan:
         from berm.engine.planfile import parse_plan
 
         with reporting(f'Failed to load "{path.name}" as a plan file'):
@@ -146,9 +162,8 @@ class Session:
             document = self._plan_cipher().unseal(document).text
         except ValueError as problem:
             raise failure(f'Failed to load "{path.name}" as a plan file', f"It cannot be read: {problem}.") from None
-        plan = parse_plan(document, path.name, self.workspace.load_snapshot)
+        plan = parse_plan(document, path.name, load)
         self._check_world(plan)
-        plan.schemas = self.blueprint(plan).schemas
         return plan
 
     def _plan_cipher(self) -> Cipher:

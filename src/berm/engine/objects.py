@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, structs
 
+from berm.addresses import ProviderSource
 from berm.diagnostics import failure
 from berm.engine.plan import DecodedState, Schemas
 from berm.engine.runtime import ProviderPool
@@ -149,13 +150,19 @@ def _replacing_unknowns(value: Value, replace: Callable[[Unknown], Value]) -> Va
     return List(elements, value.element_type) if isinstance(value, List) else Tuple(elements)
 
 
+async def add_schema(schemas: Schemas, providers: ProviderPool, source: ProviderSource, slot: Slot) -> Schema:
+    key = source, slot.address.resource.mode, slot.address.resource.type
+    if key not in schemas.resources:
+        schemas.resources[key] = await providers.schema(*key)
+    return schemas.resources[key]
+
+
 async def decode_state(state: State, providers: ProviderPool, slots: list[Slot] | None = None) -> DecodedState:
     decoded = DecodedState(state, {}, Schemas())
     for slot in state.slots() if slots is None else slots:
         stored = state.objects[slot]
-        key = stored.provider.source, slot.address.resource.mode, slot.address.resource.type
-        if key not in decoded.schemas.resources:
-            decoded.schemas.resources[key] = await providers.schema(*key)
-        known = await recall(slot, stored, decoded.schemas.resources[key], providers.unconfigured(key[0]))
+        source = stored.provider.source
+        schema = await add_schema(decoded.schemas, providers, source, slot)
+        known = await recall(slot, stored, schema, providers.unconfigured(source))
         decoded.values[slot] = known.value
     return decoded

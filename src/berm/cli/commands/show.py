@@ -58,7 +58,7 @@ def _show_config(invocation: Invocation) -> int:
 
 
 def _show_plan(invocation: Invocation, session: Session, path: Path) -> None:
-    plan = session.load_plan(path)
+    plan = session.load_plan(path) if invocation.arguments["json"] else session.load_changes(path)
     if invocation.arguments["json"]:
         from berm.views.plan_json import plan_json
 
