@@ -48,6 +48,14 @@ def test_a_plan_is_applied_only_once(project):
         workspace.apply(plan)
 
 
+def test_a_workspace_sees_each_edit_of_a_file(project):
+    workspace = Workspace(project.directory)
+    for value in ("a", "b", "a"):
+        project.write(f'output "it" {{ value = "{value}" }}')
+        workspace.apply()
+        assert workspace.outputs() == {"it": value}
+
+
 def test_errors_carry_their_place(project):
     workspace = Workspace(project.write('\noutput "a" { value = var.absent }').directory)
     (found,) = workspace.validate()

@@ -7,7 +7,7 @@ import pytest
 
 from berm.diagnostics import BermError
 from berm.functions import lookup_function
-from berm.values import MAX_NESTING, Object, Tuple
+from berm.values import MAX_NESTING, SENSITIVE, Object, Tuple, mark
 from tests.functions.test_cases import planning, with_files
 from tests.support.expressions import evaluate, run_berm
 
@@ -117,6 +117,7 @@ class WatchedObject(Watched, Object):
         ("element", WatchedTuple("abc"), [4], "b"),
         ("length", WatchedTuple("abc"), [], 3),
         ("contains", WatchedTuple("abc"), ["c"], True),
+        ("contains", WatchedTuple(["a", mark("b", SENSITIVE)]), ["b"], mark(True, SENSITIVE)),
         ("index", WatchedTuple("abc"), ["c"], 2),
         ("slice", WatchedTuple("abc"), [1, 2], ("b",)),
         ("lookup", WatchedObject(a=1), ["a", 0], 1),
