@@ -1,5 +1,6 @@
 """State format 4, as Terraform and OpenTofu read and write it."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, Literal
@@ -66,8 +67,8 @@ def open_state(document: bytes, name: str, cipher: Cipher) -> tuple[State, bool]
     """Also says whether its encryption is outdated. An empty document, as the peers leave behind, is no state."""
     try:
         plain, outdated = cipher.unseal(document)
-        text = plain.decode("utf-8-sig")
-        return from_record(_record(load_json(text))) if text.strip() else State(), outdated
+        text = plain.removeprefix(BOM_UTF8)
+        return from_record(_record(load_json(text))) if text and not text.isspace() else State(), outdated
     except (ValueError, KeyError, TypeError, RecursionError, BermError) as problem:
         detail = f"{name} cannot be read as state: {problem}. It has not been changed."
         raise failure("Failed to load state", detail) from None

@@ -1,13 +1,16 @@
 """Clients for S3 and DynamoDB, from the s3 backend's settings and the AWS_* variables."""
 
+import gzip
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import botocore.session
+import msgspec
 import urllib3
 from botocore import credentials
 from botocore.config import Config
-from botocore.loaders import Loader
+from botocore.loaders import JSONFileLoader, Loader
 
 from berm.state.backends import Surroundings
 from berm.state.backends.settings import Settings, invalid, one_of, seconds
@@ -33,7 +36,16 @@ class _Models(Loader):  # type: ignore[misc]
         return ["dynamodb", "s3", "signin", "sso", "sso-oidc", "sts"]
 
 
-_MODELS = _Models()  # one for all sessions, so that each file is parsed once
+class _ModelFiles(JSONFileLoader):  # type: ignore[misc]
+    def load_file(self, file_path: str) -> Any:
+        """botocore's own way of parsing them takes several times as long."""
+        for suffix, open_file in ((".json", open), (".json.gz", gzip.open)):
+            with suppress(FileNotFoundError, NotADirectoryError), open_file(file_path + suffix, "rb") as file:
+                return msgspec.json.decode(file.read())
+        return None
+
+
+_MODELS = _Models(file_loader=_ModelFiles())  # one for all sessions, so that each file is parsed once
 
 
 class Clients:
