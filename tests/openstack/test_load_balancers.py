@@ -232,6 +232,8 @@ def test_the_quota_is_checked_at_plan(start, admin, tenant):
         ("pool", f'{SPARE} "HTTP"; crl_container_ref = "a"', 'needs "ca_tls_container_ref"'),
         ("pool", f'{SPARE} "UDP"; persistence {{ type = "HTTP_COOKIE" }}', "SOURCE_IP in a UDP or SCTP pool"),
         ("pool", f'{SPARE} "HTTP"; persistence {{\ntype = "APP_COOKIE"; cookie_name = "a b"\n}}', "free of spaces"),
+        ("monitor", f'{MONITOR}; type = "HTTP"; url_path = "health"', 'a path that starts with "/"'),
+        ("monitor", f'{MONITOR}; type = "HTTP"; expected_codes = "200-204,301"', '"200, 202" or "200-204"'),
         ("monitor", f'{MONITOR}; type = "UDP-CONNECT"', "The monitor does not fit its pool"),
         ("pool", 'protocol = "TCP"; lb_method = "SOURCE_IP"', 'Exactly one of "listener_id"'),
         ("pool", f'{LISTENER}; protocol = "TCP"; lb_method = "SOURCE_IP"', "must be one of HTTP, PROXY, PROXYV2"),

@@ -42,6 +42,7 @@ from berm.providers.openstack.preflight.catalogs import Planned
 
 CERTIFICATES = ("tls_container_ref", "ca_tls_container_ref", "crl_container_ref")
 _RETRIES = checks.between(1, 10)
+_CODES = checks.matching(r"(\d{3}((\s*,\s*\d{3})*|-\d{3})\n?)?", 'like "200", "200, 202" or "200-204"')
 _METHODS = ("CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE")
 
 
@@ -163,9 +164,9 @@ class Monitor(Part):
         "timeout": integer(REQUIRED, check=checks.between(0)),
         "max_retries": integer(REQUIRED, check=_RETRIES),
         "max_retries_down": integer(DEFAULTED, check=_RETRIES),
-        "url_path": string(DEFAULTED),
+        "url_path": string(DEFAULTED, check=checks.matching(r"(?s)(/.*)?", 'a path that starts with "/"')),
         "http_method": string(DEFAULTED, check=checks.one_of(*_METHODS)),
-        "expected_codes": string(DEFAULTED),
+        "expected_codes": string(DEFAULTED, check=_CODES),
         "http_version": string(
             OPTIONAL | NULLABLE,
             check=checks.one_of("1.0", "1.1"),
