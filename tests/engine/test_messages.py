@@ -48,6 +48,7 @@ def test_a_trigger_that_names_no_managed_object_is_refused(project, trigger):
 
 
 @pytest.mark.parametrize("secret", ["sensitive", "ephemeral"])
+@pytest.mark.parametrize("wrong", ['"x"', "[1]"])
 @pytest.mark.parametrize(
     "use",
     [
@@ -56,12 +57,12 @@ def test_a_trigger_that_names_no_managed_object_is_refused(project, trigger):
         'module "m" {\n source = "./m"\n typed = var.untyped\n}',
     ],
 )
-def test_a_secret_of_the_wrong_type_shows_no_key(project, secret, use):
+def test_a_secret_of_the_wrong_type_shows_no_key(project, secret, wrong, use):
     variable = 'variable "{}" {{\n type = {}\n default = null\n {} = true\n}}\n'
     project.write(variable.format("typed", "map(number)", secret) + variable.format("untyped", "any", secret) + use)
     project.write(variable.format("typed", "map(number)", "nullable"), "m/main.tf")
     name = "untyped" if "untyped" in use else "typed"
-    text = project.run("plan", f'-var={name}={{hush = "x"}}', code=1).text
+    text = project.run("plan", f"-var={name}={{hush = {wrong}}}", code=1).text
     assert "Invalid value for input variable" in text and "hush" not in text
 
 

@@ -85,6 +85,13 @@ def target_of(traversal: Traversal) -> Target:
     return Target(address.module, address.resource, address.key)
 
 
+def refuse_keys(target: Target, detail: str) -> None:
+    if any(key is not None for _, key in target.module):
+        raise failure("Module instance address with keys is not allowed", detail)
+    if target.key is not None:
+        raise failure("Resource instance address with keys is not allowed", detail)
+
+
 def resource_address(parts: Parts, range: Range) -> ImportAddress:
     """A resource instance's address, with its keys left as expressions."""
     calls, rest = _split_calls(parts, range)

@@ -120,10 +120,9 @@ class EarlyEvaluator:
             detail = f'The variable "{variable.name}" has no value, and {subject} needs it before planning starts.'
             raise failure("No value for required variable", detail, variable.range)
         try:
-            return variable.constraint.apply(variable.marked(value))
+            return variable.converted(value)
         except ConversionError as problem:
-            reason = variable.misfit(value, problem)
-            detail = f"The value given for var.{variable.name} does not fit its type: {reason}."
+            detail = f"The value given for var.{variable.name} does not fit its type: {problem}."
             raise failure("Invalid value for input variable", detail, variable.range) from None
 
     def resolve(self, traversal: Traversal) -> tuple[Value, int]:

@@ -9,7 +9,7 @@ from berm.addresses import ModulePath, ProviderSource, ResourceName, Target
 from berm.diagnostics import Diagnostic, Range, Source
 from berm.hcl import Attribute, Body, Expression, Traversal
 from berm.hcl.constraints import Constraint
-from berm.values import EPHEMERAL, SENSITIVE, ConversionError, Path, Value, mark, unmark_deep
+from berm.values import EPHEMERAL, SENSITIVE, ConversionError, Path, Value, mark
 
 
 class Condition(Struct):
@@ -42,9 +42,13 @@ class Variable(Struct, kw_only=True):
         value = mark(value, SENSITIVE) if self.sensitive else value
         return mark(value, EPHEMERAL) if self.ephemeral else value
 
-    def misfit(self, value: Value, problem: ConversionError) -> str:
-        """Why a value does not fit the type. The place in a secret is left out, since it may name a key."""
-        return problem.reason if self.secret or unmark_deep(value)[1] else str(problem)
+    def converted(self, value: Value) -> Value:
+        """With the variable's type and marks. Raises a `ConversionError` that names no key of a secret."""
+        try:
+            return self.marked(self.constraint.apply(value))
+        except ConversionError:
+            # Marking first would give each instance of a module a value of its own to convert, so only now.
+            return self.constraint.apply(self.marked(value))
 
 
 class Output(Struct, kw_only=True):

@@ -3,7 +3,7 @@
 from berm.config.bodies import ESCAPE
 from berm.config.model import Provisioner
 from berm.config.reader import Reader
-from berm.hcl import Attribute, Block, Body, Traversal, as_keyword
+from berm.hcl import Attribute, Block, Body, Traversal
 
 _ARGUMENTS = ("when", "on_failure")
 _BLOCKS = {ESCAPE: 0, "connection": 0, "lifecycle": 0}
@@ -21,21 +21,13 @@ def read_provisioner(reader: Reader, block: Block) -> Provisioner:
     provisioner = Provisioner(
         type=type, range=block.range, body=body, connection=connection.body if connection else None
     )
-    if _chooses(reader, content.attributes.get("on_failure"), "continue", instead_of="fail"):
+    if reader.keyword(content.attributes.get("on_failure"), "fail", "continue", quotable=True) == "continue":
         provisioner.on_failure = "continue"
-    if _chooses(reader, content.attributes.get("when"), "destroy", instead_of="create"):
+    if reader.keyword(content.attributes.get("when"), "create", "destroy", quotable=True) == "destroy":
         provisioner.when = "destroy"
         check_destroy_references(reader, body)
         check_destroy_references(reader, provisioner.connection)
     return provisioner
-
-
-def _chooses(reader: Reader, attribute: Attribute | None, keyword: str, instead_of: str) -> bool:
-    chosen = as_keyword(reader.unquoted(attribute.expression, "keywords")) if attribute else instead_of
-    if attribute and chosen not in (keyword, instead_of):
-        detail = f'"{attribute.name}" is either {instead_of} or {keyword}.'
-        reader.error(f'Invalid "{attribute.name}" keyword', detail, attribute.expression.range)
-    return chosen == keyword
 
 
 def check_destroy_references(reader: Reader, body: Body | None) -> None:

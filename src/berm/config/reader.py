@@ -17,6 +17,7 @@ from berm.hcl import (
     Expression,
     Literal,
     Traversal,
+    as_keyword,
     as_list,
     as_traversal,
     constant,
@@ -161,6 +162,15 @@ class Reader:
         except ConversionError as problem:
             self.error("Unsuitable value type", f"Unsuitable value: {problem}.", expression.range)
             return None
+
+    def keyword(self, attribute: Attribute | None, default: str, other: str, *, quotable: bool = False) -> str:
+        if attribute is None:
+            return default
+        word = as_keyword(self.unquoted(attribute.expression, "keywords") if quotable else attribute.expression)
+        if word not in (default, other):
+            detail = f'"{attribute.name}" is {default} or {other}, without quotes.'
+            self.error(f'Invalid "{attribute.name}" keyword', detail, attribute.expression.range)
+        return word or default
 
     def version_constraint(self, value: Value | None, range: Range) -> str:
         """The text of a valid constraint; empty for none."""

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from berm.addresses import InstanceAddress, Target
-from berm.config.address_text import instance_of, resource_address, target_of
+from berm.config.address_text import instance_of, refuse_keys, resource_address, target_of
 from berm.config.meta_arguments import read_provider_choice
 from berm.config.model import Import, Moved, Removed
 from berm.config.provisioners import read_provisioner
 from berm.config.reader import Reader
-from berm.diagnostics import BermError, Range
+from berm.diagnostics import BermError, Range, failure
 from berm.hcl import Attribute, Block, as_indexed_traversal
 from berm.values import quote
 
@@ -52,15 +52,11 @@ def read_removed(reader: Reader, block: Block) -> Removed | None:
 
 
 def _is_removable(reader: Reader, target: Target, range: Range) -> bool:
-    whole = "A removed block covers every instance. Leave the key out."
-    if any(key is not None for _, key in target.module):
-        reader.error("Module instance address with keys is not allowed", whole, range)
-    elif target.key is not None:
-        reader.error("Resource instance address with keys is not allowed", whole, range)
-    elif target.resource and target.resource.mode != "managed":
-        kind = "Data source" if target.resource.mode == "data" else "Ephemeral resource"
-        reader.error(f"{kind} address is not allowed", "It manages no object, so just delete its block.", range)
-    else:
+    with reader.collecting(range):
+        refuse_keys(target, "A removed block covers every instance. Leave the key out.")
+        if target.resource and target.resource.mode != "managed":
+            kind = "Data source" if target.resource.mode == "data" else "Ephemeral resource"
+            raise failure(f"{kind} address is not allowed", "It manages no object, so just delete its block.")
         return True
     return False
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from berm.addresses import InstanceAddress, Mode, Target
-from berm.config.address_text import target_of
+from berm.config.address_text import refuse_keys, target_of
 from berm.config.calls import read_passed_providers
 from berm.config.meta_arguments import read_conditions
 from berm.config.model import ModuleCall, ProviderBlock, ProviderName
@@ -11,7 +11,7 @@ from berm.config.providers import read_provider
 from berm.config.reader import Reader
 from berm.config.suite_model import MockBlock, Override, Run, RunOptions, SuiteFile
 from berm.diagnostics import Diagnostic, Range, error, failure
-from berm.hcl import Attribute, Block, Body, Content, Traversal, as_keyword
+from berm.hcl import Attribute, Block, Body, Content, Traversal
 from berm.values import Object
 
 _OBJECT_OVERRIDES = {"override_resource": 0, "override_data": 0}
@@ -113,11 +113,7 @@ def _read_overrides(reader: Reader, content: Content, duplicates: list[Diagnosti
 
 def _override_target(type: str, traversal: Traversal) -> Target:
     target = target_of(traversal)
-    every = "An override holds for every instance, so its target takes no key."
-    if any(key is not None for _, key in target.module):
-        raise failure("Module instance address with keys is not allowed", every)
-    if target.key is not None:
-        raise failure("Resource instance address with keys is not allowed", every)
+    refuse_keys(target, "An override holds for every instance, so its target takes no key.")
     if type == "override_module" and target.resource:
         raise failure("Module address expected", "The target must be a module call, such as module.network.")
     if type != "override_module" and not target.resource:
@@ -138,7 +134,7 @@ def _read_run(reader: Reader, block: Block) -> Run:
     return Run(
         name=name,
         range=block.range,
-        applies=_keyword(reader, given("command"), "apply", "plan") == "apply",
+        applies=reader.keyword(given("command"), "apply", "plan") == "apply",
         options=_read_options(reader, options, late) if options else RunOptions(),
         variables=_read_variables(reader, content),
         call=_read_call(reader, module, name) if module else None,
@@ -150,14 +146,6 @@ def _read_run(reader: Reader, block: Block) -> Run:
     )
 
 
-def _keyword(reader: Reader, attribute: Attribute | None, default: str, other: str) -> str:
-    word = as_keyword(attribute.expression) if attribute else default
-    if attribute and word not in (default, other):
-        detail = f'"{attribute.name}" is {default} or {other}, without quotes.'
-        reader.error(f'Invalid "{attribute.name}" keyword', detail, attribute.expression.range)
-    return word or default
-
-
 def _references(reader: Reader, attribute: Attribute | None) -> list[Traversal]:
     return [found for element in reader.elements(attribute) if (found := reader.traversal(reader.unquoted(element)))]
 
@@ -165,7 +153,7 @@ def _references(reader: Reader, attribute: Attribute | None) -> list[Traversal]:
 def _read_options(reader: Reader, block: Block, late: Reader) -> RunOptions:
     given = reader.content(block.body, ("mode", "refresh", "replace", "target")).attributes
     options = RunOptions(refresh=reader.flag(given.get("refresh"), default=True))
-    if _keyword(reader, given.get("mode"), "normal", "refresh-only") == "refresh-only":
+    if reader.keyword(given.get("mode"), "normal", "refresh-only") == "refresh-only":
         options.mode = "refresh-only"
         if not options.refresh:
             detail = "A refresh-only plan without a refresh would do nothing."

@@ -54,10 +54,9 @@ def variable_value(node: VariableNode, given: Given | None) -> Value:
         value = variable.default
     else:
         try:
-            value = variable.constraint.apply(given.value)
+            value = variable.converted(given.value)
         except ConversionError as problem:
-            reason = variable.misfit(given.value, problem)
-            detail = f"The given value is not suitable for {node.address} declared at {variable.range}: {reason}."
+            detail = f"The given value is not suitable for {node.address} declared at {variable.range}: {problem}."
             raise failure("Invalid value for input variable", detail, place) from None
         if not variable.ephemeral and has_mark(value, EPHEMERAL):
             detail = f"{node.address} is given an ephemeral value, so it must be declared with ephemeral = true."
