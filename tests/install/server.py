@@ -86,6 +86,8 @@ class Request(NamedTuple):
 class Server(ThreadingHTTPServer):
     """`pages` holds bytes, JSON data, (status, headers, body), or a function of the handler that gives one."""
 
+    request_queue_size = 128  # a connection that finds the queue full waits for a second
+
     def __init__(self, certificate, key, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
