@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
+from tests.backends.servers import until
 from tests.support.project import Project
 
 # `made` logs its destruction. `slow` opens a pipe, which holds the apply until the test has had its say.
@@ -46,9 +48,14 @@ def held(project):
     """A process of `berm test` in the middle of an apply, and the pipe that holds it there."""
     project.write(HELD).write(RUNS, "a.tftest.hcl").write('output "word" { value = "first" }', "setup/main.tf")
     project.write("", "idle.tftest.hcl")
-    os.mkfifo(project.directory / "pipe")
-    with project.start("test") as process, (project.directory / "pipe").open("w") as pipe:
-        (project.directory / "pipe").unlink()
+    os.mkfifo(path := project.directory / "pipe")
+
+    def opened():
+        with suppress(OSError):  # nothing reads it yet
+            return os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+
+    with project.start("test") as process, os.fdopen(until(opened, process), "w") as pipe:
+        path.unlink()
         yield process, pipe
 
 
