@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from berm.api.workspace import StrPath, Workspace
+    from berm.api.stores import StrPath
+    from berm.api.workspace import Workspace
     from berm.sandbox import Sandbox
 
 

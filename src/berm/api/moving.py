@@ -3,8 +3,9 @@
 from msgspec import structs
 
 from berm.addresses import InstanceAddress, ModuleInstance, Target, format_module, module_order
+from berm.api.stores import StrPath
 from berm.api.surgery import required
-from berm.api.workspace import StrPath, Workspace
+from berm.api.workspace import Workspace
 from berm.diagnostics import BermError, failure
 from berm.state.model import Slot, State
 
