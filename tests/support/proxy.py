@@ -4,6 +4,7 @@ import http.client
 import json
 import select
 import socket
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -59,7 +60,7 @@ class Proxy(ThreadingHTTPServer):
 
     def handle_error(self, request, address):
         # A request that its client gave up on can outlive the test, and must not write into the next one's output.
-        if self.fileno() != -1:
+        if self.fileno() != -1 and not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, address)
 
     def seen(self, method, ending):
