@@ -45,6 +45,16 @@ ERRORS = {
     "file(local.secret)": "no file exists at (sensitive value);",
     "lookup(tomap({a = 1}), local.secret)": "failed to find key (sensitive value)",
     'templatestring("$${{for k in [x, x] : k => 1}}", {x = local.secret})': "Duplicate object key; (sensitive value)",
+    "templatefile(local.secret, {})": "no file exists at (sensitive value);",
+    'templatestring("$${${local.secret}}", {})': "key (sensitive value), referenced at (sensitive value)",
+    'templatestring("%%{${local.secret}}", {})': "; (sensitive value)",
+    'templatestring("$${templatefile(x, {})}", {x = local.secret})': "Invalid function argument; (sensitive value)",
+    'templatestring("$${templatestring(x, {})}", {x = "$${${local.secret}}"})': "argument; (sensitive value)",
+    # A secret among a template's variables does not hide what comes from the template.
+    'templatefile("hosts.tftpl", {hosts = local.secret})': "hosts.tftpl:1,25-30: Iteration over non-iterable value",
+    'templatefile("hosts.tftpl", {x = local.secret})': 'does not contain key "hosts", referenced at hosts.tftpl:1,25',
+    'templatefile("missing", {x = local.secret})': 'no file exists at "missing"',
+    'templatestring("$${x", {x = local.secret})': "There is no closing brace",
 }
 
 

@@ -15,7 +15,6 @@ from berm.values import (
     STRING,
     ConversionError,
     Marked,
-    Marks,
     Null,
     Number,
     Set,
@@ -72,16 +71,32 @@ class Takes(Struct, frozen=True):
     kinds: tuple[str, ...] = ()
 
 
+class Drawn(Struct, frozen=True):
+    """A part of an error that comes from one argument alone, so that a secret in another need not hide it."""
+
+    part: object
+    argument: int
+
+    def __str__(self) -> str:
+        return str(self.part)
+
+
 class QuotingError(FunctionError):
     """An error that shows parts of the arguments at each `{}`. They are hidden if an argument is secret."""
 
     def __init__(self, template: str, *parts: object, argument: int | None = None) -> None:
         super().__init__(template.format(*parts), argument)
         self.template = template
-        self.count = len(parts)
+        self.parts = parts
 
-    def hidden(self, marks: Marks) -> FunctionError:
-        return FunctionError(self.template.format(*[f"({' '.join(sorted(marks))} value)"] * self.count), self.argument)
+    def hiding_secrets(self, arguments: list[Value]) -> FunctionError:
+        marks = [unmark_deep(argument)[1] for argument in arguments]
+
+        def shown(part: object) -> object:
+            own = marks[part.argument] if isinstance(part, Drawn) else NO_MARKS.union(*marks)
+            return f"({' '.join(sorted(own))} value)" if own else part
+
+        return FunctionError(self.template.format(*map(shown, self.parts)), self.argument)
 
 
 class Builtin(Struct, frozen=True):
@@ -104,8 +119,7 @@ class Builtin(Struct, frozen=True):
         try:
             return self._call(arguments)
         except QuotingError as problem:
-            marks = NO_MARKS.union(*(unmark_deep(argument)[1] for argument in arguments))
-            raise (problem.hidden(marks) if marks else problem) from None
+            raise problem.hiding_secrets(arguments) from None
         except (ConversionError, NumberRangeError) as problem:
             raise FunctionError(str(problem)) from None
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from io import BufferedReader
 
 from berm.functions.catalog import Functions
-from berm.functions.declare import INNER_MARKS, NEEDS_RUN, QuotingError, Takes, builtin
+from berm.functions.declare import INNER_MARKS, NEEDS_RUN, Drawn, QuotingError, Takes, builtin
 from berm.functions.encodings import to_base64
 from berm.hcl.interface import FunctionError
 from berm.values import BOOL, MAX_TEXT, STRING, Value, make_set, quote, set_of, text
@@ -33,13 +33,14 @@ def _absolute(run: Functions, path: str) -> str:
 
 @contextmanager
 def _reporting(path: str, position: int | None = None) -> Iterator[None]:
+    shown = quote(path) if position is None else Drawn(quote(path), position)
     try:
         yield
     except FileNotFoundError:
         advice = "only files that come with the configuration can be read, not those that a resource makes"
-        raise QuotingError(f"no file exists at {{}}; {advice}", quote(path), argument=position) from None
+        raise QuotingError(f"no file exists at {{}}; {advice}", shown, argument=position) from None
     except OSError as problem:
-        raise QuotingError(f"cannot read {{}}: {problem.strerror}", quote(path), argument=position) from None
+        raise QuotingError(f"cannot read {{}}: {problem.strerror}", shown, argument=position) from None
 
 
 def _locate(run: Functions, path: str) -> str:
@@ -60,7 +61,8 @@ def _read_bytes(run: Functions, path: str) -> bytes:
         while chunk := stream.read(1 << 16):
             data += chunk
             if len(data) > MAX_TEXT:
-                raise QuotingError(f"{{}} is larger than the limit of {MAX_TEXT:,} bytes", quote(path), argument=0)
+                message = f"{{}} is larger than the limit of {MAX_TEXT:,} bytes"
+                raise QuotingError(message, Drawn(quote(path), 0), argument=0)
     return bytes(data)
 
 
@@ -70,7 +72,7 @@ def read_text(run: Functions, path: str) -> str:
         return text(_read_bytes(run, path).decode())
     except UnicodeDecodeError:
         advice = "use filebase64 for its contents, or a function such as filesha256 for its hash"
-        raise QuotingError(f"contents of {{}} are not valid UTF-8; {advice}", quote(path)) from None
+        raise QuotingError(f"contents of {{}} are not valid UTF-8; {advice}", Drawn(quote(path), 0)) from None
 
 
 file = builtin(STRING, NEEDS_RUN, path=PATH)(read_text)

@@ -6,7 +6,17 @@ from collections.abc import Iterable
 
 from berm.diagnostics import BermError, Source
 from berm.functions.catalog import Functions
-from berm.functions.declare import INNER_MARKS, KEYED, NEEDS_RUN, NULLABLE, QuotingError, Takes, builtin, require_kind
+from berm.functions.declare import (
+    INNER_MARKS,
+    KEYED,
+    NEEDS_RUN,
+    NULLABLE,
+    Drawn,
+    QuotingError,
+    Takes,
+    builtin,
+    require_kind,
+)
 from berm.functions.files import PATH, read_text
 from berm.hcl import is_identifier, parse_template
 from berm.hcl.interface import Context, Function, FunctionError, Traversal
@@ -49,7 +59,10 @@ def _max_depth() -> int:
 
 def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> Value:
     if (filename, content) not in run.templates:
-        run.templates[filename, content] = parse_template(Source(filename, content.removeprefix("\ufeff")))
+        try:
+            run.templates[filename, content] = parse_template(Source(filename, content.removeprefix("\ufeff")))
+        except BermError as problem:
+            raise quoting_diagnostics(problem) from None
     template = run.templates[filename, content]
     require_kind(variables, KEYED, 1)
     for name in variables:
@@ -59,7 +72,7 @@ def _evaluate(run: Functions, filename: str, content: str, variables: Keyed) -> 
     for traversal in template.traversals():
         if traversal.root not in variables:
             message = "vars map does not contain key {}, referenced at {}"
-            raise QuotingError(message, quote(traversal.root), traversal.range, argument=1)
+            raise QuotingError(message, Drawn(quote(traversal.root), 0), Drawn(traversal.range, 0), argument=1)
     return template.evaluate(Context(_TemplateScope(run, variables)))
 
 
@@ -73,22 +86,26 @@ def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Va
             raise _TooDeep
         return _evaluate(run, filename, content, variables)
     except BermError as problem:
-        raise quoting_diagnostics(problem) from None
+        raise quoting_diagnostics(problem, shows_variables=True) from None
     except (_TooDeep, RecursionError):
         if run.template_depth > 1:
             raise _TooDeep from None
-        raise QuotingError(f"maximum recursion depth {_max_depth()} reached in {{}}", quote(filename)) from None
+        raise QuotingError(
+            f"maximum recursion depth {_max_depth()} reached in {{}}", Drawn(quote(filename), 0)
+        ) from None
     finally:
         run.template_depth -= 1
         sys.setrecursionlimit(sys.getrecursionlimit() - frames)
 
 
-def quoting_diagnostics(problem: BermError) -> FunctionError:
-    """Details may show what the text or its variables hold; summaries never do."""
+def quoting_diagnostics(problem: BermError, *, shows_variables: bool = False) -> FunctionError:
+    """A fault in the text of a call's first argument. Details may show what it holds; summaries never do."""
     first, *others = problem.diagnostics
     summary = first.summary.replace("{", "{{").replace("}", "}}")
     more = f", and {len(others)} other diagnostic(s)" if others else ""
-    return QuotingError(f"{{}}: {summary}; {{}}{more}", first.range, first.detail.removesuffix("."))
+    detail = first.detail.removesuffix(".")
+    parts = Drawn(first.range, 0), detail if shows_variables else Drawn(detail, 0)
+    return QuotingError(f"{{}}: {summary}; {{}}{more}", *parts)
 
 
 @builtin(DYNAMIC, NEEDS_RUN | NULLABLE, path=PATH, vars=DYNAMIC)
