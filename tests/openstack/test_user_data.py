@@ -182,3 +182,34 @@ def test_a_secret_inside_a_cloudinit_config(stack, tofu):
     assert WITHHELD in project.write(parts % "sensitive(var.text)", "parts.tf").run("plan", "-out=saved").stdout
     project.run("apply", "saved")
     assert stack.kept() is None
+
+
+@pytest.mark.parametrize(
+    ("declaration", "reference"),
+    [
+        ('variable "db_password" { default = "tuesday!" }', "var.db_password"),
+        ('variable "users" { default = [{ name = "nginx-", token = "tuesday!" }] }', "var.users[0].token"),
+        ('locals { rootpw = "tuesday!" }', "local.rootpw"),
+        ('module "vault" { source = "./vault" }', "module.vault.api_key"),
+    ],
+)
+def test_a_value_that_only_its_name_shows_to_be_secret(stack, declaration, reference):
+    project = stack.give(OLD, f'"${{var.text}}password: ${{{reference}}}"').write(declaration, "values.tf")
+    project.write('output "api_key" { value = "tuesday!" }', "vault/main.tf").run("get")
+    project.apply()
+    assert "nginx-1" in stack.kept()
+    shown = stack.plan(NEW, f'base64gzip("${{var.text}}runcmd: [./setup.sh ${{{reference}}}]")')
+    assert (WITHHELD in shown, "tuesday" in shown) == (True, False)
+    project.run("apply", "saved")
+    assert stack.kept() is None
+
+
+@pytest.mark.parametrize("secret", ['sensitive("nginx-1")', "sensitive(var.text)"])
+def test_a_kept_text_goes_once_it_is_known_to_hold_a_secret(stack, secret):
+    """The mark is lost on the way, as in a `cloudinit_config`."""
+    project = stack.give(OLD, "base64gzip(var.text)")
+    project.apply()
+    project.write(f'resource "terraform_data" "part" {{ input = {secret} }}', "part.tf")
+    project.write(CONFIGURATION % "base64gzip(var.text)\ndepends_on = [terraform_data.part]")
+    assert "1 added, 0 changed, 0 destroyed" in project.apply().text
+    assert stack.kept() is None

@@ -24,7 +24,7 @@ from berm.state.files import replace_file, reporting
 from berm.state.model import Slot, State
 from berm.state.store import Store
 from berm.values import Value, identical
-from berm.values.secrecy import RUN_SECRETS
+from berm.values.secrecy import RUN_SECRETS, Pool
 from berm.version import __version__
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Session:
             listener=workspace.tell,
             parallelism=workspace.parallelism,
         )
-        outer = RUN_SECRETS.set(set())
+        outer = RUN_SECRETS.set(Pool())
         self._runner = cleanup.enter_context(asyncio.Runner())  # which keeps a copy of the context
         RUN_SECRETS.reset(outer)
         cleanup.callback(lambda: self._runner.run(self.runtime.providers.close()))

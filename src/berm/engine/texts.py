@@ -6,7 +6,7 @@ from msgspec import structs
 
 from berm.engine.objects import Known, stored_marks
 from berm.engine.site import Arguments, Proposal, Site
-from berm.provider.texts import TextChange, TextKeeper
+from berm.provider.texts import Secrets, TextChange, TextKeeper
 
 
 def _keeper(site: Site) -> TextKeeper | None:
@@ -14,15 +14,17 @@ def _keeper(site: Site) -> TextKeeper | None:
     return cast(TextKeeper, site.provider) if is_keeper else None
 
 
-def _sensitive(known: Known, arguments: Arguments) -> frozenset[str]:
+def _secrets(site: Site, known: Known, arguments: Arguments) -> Secrets:
     paths = [path for path, _ in arguments.marks + stored_marks(known.stored)]
-    return frozenset(str(path[0]) for path in paths) if all(paths) else frozenset(arguments.config)
+    sensitive = frozenset(str(path[0]) for path in paths) if all(paths) else frozenset(arguments.config)
+    return Secrets(sensitive, site.walk.suspects)
 
 
 def with_texts(site: Site, known: Known, arguments: Arguments) -> Known:
     if (keeper := _keeper(site)) is None:
         return known
-    kept = keeper.keep_texts(site.node.resource.type, known.instance, arguments.config, _sensitive(known, arguments))
+    secrets = _secrets(site, known, arguments)
+    kept = keeper.keep_texts(site.node.resource.type, known.instance, arguments.config, secrets)
     return (
         known
         if kept is known.instance
@@ -33,5 +35,5 @@ def with_texts(site: Site, known: Known, arguments: Arguments) -> Known:
 def text_changes(site: Site, prior: Known, arguments: Arguments, proposal: Proposal) -> tuple[TextChange, ...]:
     if (keeper := _keeper(site)) is None or proposal.action == "no-op":
         return ()
-    type, sensitive = site.node.resource.type, _sensitive(prior, arguments)
-    return keeper.compare_texts(type, prior.instance, proposal.config, sensitive)
+    type, secrets = site.node.resource.type, _secrets(site, prior, arguments)
+    return keeper.compare_texts(type, prior.instance, proposal.config, secrets)

@@ -30,6 +30,7 @@ from berm.engine.variables import Given, any_value, deprecation, output_value, v
 from berm.hcl import Context
 from berm.provider import Provider
 from berm.provider.protocol import MetaTaker
+from berm.provider.suspects import Suspects
 from berm.schema import Decoder
 from berm.values import NULL, STRING, ConversionError, Object, Unknown, Value, convert, unmark, unmark_deep
 from berm.values.secrecy import censored, keep_out_of_logs
@@ -62,6 +63,7 @@ class Walk:
         self.checks = Checks(blueprint.nodes)
         self.diagnostics: list[Diagnostic] = []
         self.held = AsyncExitStack()  # the ephemeral resources that are open
+        self.suspects = Suspects()
         self._variables = variables
         self._providers: dict[tuple[ProviderNode, InstanceKey], tuple[ProviderAddress, Provider]] = {}
 
@@ -86,6 +88,8 @@ class Walk:
         except Exception as problem:
             self.report(problem, node.range)
             return False
+        if isinstance(node, (LocalNode, VariableNode, OutputNode)):
+            self.suspects.consider(node.name, scope.values[node])
         return True
 
     async def guard(self, work: Awaitable[object], node: Node, address: object = "") -> bool:

@@ -16,41 +16,22 @@ from berm.provider.checks import check_block
 from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.departures import delete_on_record, has_departed
 from berm.provider.errors import CallError, redact
-from berm.provider.fields import Data, Fields, block_schema, to_object
+from berm.provider.fields import Fields, block_schema
 from berm.provider.kept_texts import HashedText
-from berm.provider.notes import ERRANDS, UNCOMPARED, UNFINISHED, notes_of, with_notes
+from berm.provider.loaded_type import LoadedType
+from berm.provider.notes import ERRANDS, UNCOMPARED, UNFINISHED, notes_of
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
 from berm.provider.recovery import Recoverable, has_work_left
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
-from berm.provider.retirement import Spellings, check_retired
+from berm.provider.retirement import check_retired
 from berm.provider.review import Subject
 from berm.provider.rules import let_go_first
 from berm.provider.survey import Item, Survey, UntoldError
-from berm.provider.texts import TextChange
+from berm.provider.texts import Secrets, TextChange
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, to_plain
-
-
-class _Type:
-    def __init__(self, declaration: Declaration, environment: Mapping[str, str]) -> None:
-        self.declaration: Any = declaration
-        self.fields = declaration.all_fields
-        self.spellings = Spellings(self.fields)
-        self.schema = Schema(block_schema(self.fields, environment), declaration.schema_version, declaration.once_plain)
-
-    def value(self, data: Data) -> Object:
-        return to_object(self.fields, self.schema.block, self.spellings.mirrored(data))
-
-    def arguments(self, config: Object) -> Data:
-        return self.spellings.modern(to_plain(config))
-
-    def instance(self, values: Data, notes: Data, private: bytes) -> Instance:
-        return Instance(self.value(values), with_notes(private, notes))
-
-    def reply(self, op: Operation[Any], private: bytes, exists: bool) -> Reply:
-        return Reply(self.instance(op.values, op.notes, private) if exists else None, tuple(op.warnings))
 
 
 class NativeProvider(Generic[Api]):
@@ -68,7 +49,7 @@ class NativeProvider(Generic[Api]):
     def __init__(self, defaults: Mapping[str, str]) -> None:
         """`defaults` holds the variables that stand in for resources' unset arguments."""
         self._defaults = defaults
-        self._loaded: dict[tuple[Mode, str], _Type] = {}
+        self._loaded: dict[tuple[Mode, str], LoadedType] = {}
 
     async def connect(self, declaration: Any, op: Operation[Api]) -> None:
         """Sets `op.api` to the API that holds this object."""
@@ -85,11 +66,11 @@ class NativeProvider(Generic[Api]):
     def knows(cls, mode: Mode, type: str) -> bool:
         return type in cls.types.get(mode, ()) or type in cls.gone.get(mode, ())
 
-    def _type(self, mode: Mode, name: str) -> _Type:
+    def _type(self, mode: Mode, name: str) -> LoadedType:
         if (mode, name) not in self._loaded:
             if detail := self.gone.get(mode, {}).get(name):
                 raise failure(f"{name} no longer exists", detail)
-            self._loaded[mode, name] = _Type(resolve_name(self.types[mode][name])(), self._defaults)
+            self._loaded[mode, name] = LoadedType(resolve_name(self.types[mode][name])(), self._defaults)
         return self._loaded[mode, name]
 
     async def config_schema(self) -> BlockSchema:
@@ -186,16 +167,14 @@ class NativeProvider(Generic[Api]):
     def _hashed(self, type: str) -> tuple[HashedText, ...]:
         return self._type("managed", type).declaration.hashed if type in self.types["managed"] else ()
 
-    def keep_texts(self, type: str, instance: Instance, config: Object, sensitive: frozenset[str]) -> Instance:
+    def keep_texts(self, type: str, instance: Instance, config: Object, secrets: Secrets) -> Instance:
         for text in self._hashed(type):
-            instance = text.keep(instance, config[text.attribute], text.attribute in sensitive)
+            instance = text.keep(instance, config[text.attribute], secrets)
         return instance
 
-    def compare_texts(
-        self, type: str, prior: Instance, config: Object, sensitive: frozenset[str]
-    ) -> tuple[TextChange, ...]:
-        shown = (text for text in self._hashed(type) if text.attribute not in sensitive)
-        return tuple(change for text in shown if (change := text.compare(prior, config[text.attribute])))
+    def compare_texts(self, type: str, prior: Instance, config: Object, secrets: Secrets) -> tuple[TextChange, ...]:
+        changes = (text.compare(prior, config[text.attribute], secrets) for text in self._hashed(type))
+        return tuple(filter(None, changes))
 
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior

@@ -8,16 +8,21 @@ from typing import Any
 
 HIDDEN = "(hidden)"
 SECRET_NAME = re.compile(
-    r"pass(?!ive|through)|pwd|psk|secret|token|credential|(private|api|access|auth|licen[cs]e|encryption)[-_ ]?key",
+    r"pass(?!ive|through)|pwd|psk|psw|pw(?![a-z])|secret|token|credential"
+    r"|(private|api|access|auth|licen[cs]e|encryption)[-_ ]?key",
     re.IGNORECASE,
 )
 
 # Scripts also have terser names, and commands that take a secret with no name at all.
 _SECRET_WORD = re.compile(
-    SECRET_NAME.pattern + r"|key(?![a-z])|(?<![a-z])(pw|pat|pin|sig|salt|auth|creds?)(?![a-z])|signature|cookie"
+    SECRET_NAME.pattern + r"|key(?![a-z])|(?<![a-z])(pat|pin|sig|salt|(master)?auth|creds?)(?![a-z])|signature|cookie"
     r"|authorization|bearer|identified|webhook|community|add_user|(?<![a-z])login|id_(rsa|dsa|ecdsa|ed25519)"
-    r"|(?<![a-z])(cryptsetup|encrypt)(?![a-z])|netrc",
+    r"|(?<![a-z])(cryptsetup|encrypt|kinit|unseal)(?![a-z])|netrc|securestring|_private\b",
     re.IGNORECASE,
+)
+# Commands with a secret in no fixed place.
+_SECRET_COMMAND = re.compile(
+    r"(?i:\bnet(\.exe)? +user\b)|\bbase64 +(-d|--decode)|\b(sudo +-S|realm +join|sqlplus|mc +(alias|config))\b"
 )
 _SECRET_FLAGS = [
     (re.compile(command), re.compile(rf"(?<![^\s,])[\"']?(?:{flags})"))
@@ -25,8 +30,9 @@ _SECRET_FLAGS = [
         r"\b(mysql|maria|mongo|useradd|usermod)": "-p",
         r"\b(curl|wget)\b": "-[a-zA-Z]*[uU]|--(proxy-)?user",
         r"\bredis-cli\b": "-a",
-        r"\bldap": "-w",
-        r"\bipmitool\b": "-P",
+        r"\b(ldap|ipa-)": "-w",
+        r"\b(ipmitool|sqlcmd|mosquitto_[ps]ub)\b": "-P",
+        r"\b(smbclient|net ads)\b": "-U",
         r"\b(pro|ua) attach\b": "attach",
     }.items()
 ]
@@ -36,9 +42,16 @@ _ASSIGNS = re.compile(r"""\\?["']?\]?[ \t]*(=>|:=|[:=])[ \t]*""")
 _SWITCH = re.compile(r"""["']?(true|false|yes|no|null)["']?,?""", re.IGNORECASE)
 _MEMBER = re.compile(r"""([ \t-]*)["']?([\w.-]+)["']?:(?:[ \t]+|$)""")
 _HEREDOC = re.compile(r"""<<[-~]?[ \t]*\\?["']?(\w+)""")
+_CLOSINGS = {"(": ")", "[": "]", "{": "}"}
+_ELEMENT = re.compile(r"\s*<([\w:-]+)>\s*")
+_SECTION = re.compile(r"\s*\[[\w.-]+\]\s*")
 _KEY_BLOCK = re.compile(r"-----BEGIN (?![A-Z ]{0,20}PUBLIC)[\w ]{0,40}KEY|PuTTY-User-Key-File", re.IGNORECASE)
-# The login in a URL, a file inside a URL, and the hash of a password.
-_EMBEDDED = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\bdata:)[\w/;=+.-]{0,80},\S+|(?<=\$[1256y]\$)\S+|(?<=\$2[aby]\$)\S+")
+# The login in a URL, a file inside a URL, the hash of a password, one in a Go DSN, and kubeadm's token.
+_EMBEDDED = re.compile(
+    r"(?<=://)[^/\s]+(?=@)|(?<=://)[^/\s:]*:\S{1,200}(?=@)|(?<=\bdata:)[\w/;=+.-]{0,80},\S+"
+    r"|(?<=\$[1256y]\$)\S+|(?<=\$2[aby]\$)\S+"
+    r"|(?<=\w:)[^\s/]{1,200}(?=@(tcp|unix)\()|\b[a-z0-9]{6}\.[a-z0-9]{16}\b"
+)
 _RUN = re.compile(r"(ssh-\w+ |nistp\d+ )?[\w+/=-]{16,}", re.ASCII)
 _BASE64_LINE = re.compile(r"[A-Za-z0-9+/]+=*")
 # A mapping may name a secret in one member, and hold it in another.
@@ -133,6 +146,10 @@ def _margin(line: str) -> int:
 def _secret_start(line: str) -> int | None:
     """Where to start masking. That is the whole line, unless its first secret word is plainly the name of a value."""
     starts = [found.end() for command, flag in _SECRET_FLAGS if command.search(line) and (found := flag.search(line))]
+    if _SECRET_COMMAND.search(line):
+        starts.append(_margin(line))
+    if (binary := line.find("!!binary")) >= 0:
+        starts.append(binary)
     for word in _WORD.finditer(line) if _SECRET_WORD.search(line) else ():
         if not _SECRET_WORD.search(word[0]):
             continue
@@ -149,12 +166,19 @@ def _secret_start(line: str) -> int | None:
     return min(starts, default=None)
 
 
+def _goes_on(line: str) -> bool:
+    """A bar after a key, a dash or a tag starts a text in YAML."""
+    words = line.split()
+    piped = len(words) > 2 and words[-1] == "|" and not (words[-2].endswith((":", "-")) or words[-2].startswith("!"))
+    return piped or line.rstrip().endswith("\\")
+
+
 def _secret_starts(lines: list[str]) -> Iterator[int | None]:
-    """A command that backslashes spread over several lines is judged as one."""
+    """A command that backslashes or pipes spread over several lines is judged as one."""
     command: list[str] = []
     for index, line in enumerate(lines, 1):
         command.append(line)
-        if index < len(lines) and line.rstrip().endswith("\\"):
+        if index < len(lines) and _goes_on(line):
             continue
         start = _secret_start(" ".join(command))
         for part in command:
@@ -172,15 +196,19 @@ def _end_of_value(lines: list[str], index: int, start: int) -> int:
     first, end = lines[index], index + 1
     if first.lstrip().startswith("#"):
         return end
-    while end < len(lines) and lines[end - 1].rstrip().endswith("\\"):
+    while end < len(lines) and _goes_on(lines[end - 1]):
         end += 1
     statement = "\n".join(lines[index:end])
     if heredoc := _HEREDOC.search(statement):
         return next((at + 1 for at in range(end, len(lines)) if lines[at].strip() == heredoc[1]), len(lines))
     if quote := _open_quote(statement):
         end = _through(lines, end, quote)
-    elif statement.rstrip().endswith("=("):
-        end = _through(lines, end, ")")
+    elif closing := _CLOSINGS.get(statement.rstrip()[-1:]):
+        end = _through(lines, end, closing)
+    elif element := _ELEMENT.fullmatch(statement):
+        end = _through(lines, end, f"</{element[1]}")
+    elif _SECTION.fullmatch(statement):
+        end = next((at for at in range(end, len(lines)) if _SECTION.fullmatch(lines[at])), len(lines))
     # YAML lets a key's list stand at the key's own depth, and a command may be a list of its words.
     listing = not first[start:].strip() or bool(re.fullmatch(r"""\s*- ["']?\S+""", first) and not _MEMBER.match(first))
     depth = _margin(first) if _MEMBER.match(first) else _indent(first)
@@ -200,7 +228,7 @@ def _open_quote(statement: str) -> str:
 
 
 def _named_elsewhere(lines: list[str]) -> Iterator[tuple[int, int]]:
-    """The line and column of each YAML value whose sibling names a secret, as a file's path does for its content."""
+    """The line and column of each YAML value whose sibling names a secret, as a file's path does, or Base64."""
     mappings: dict[int, list[tuple[int, re.Match[str]]]] = {}  # those still open, by the column of their keys
     found = []
     for index, line in enumerate(lines):
@@ -212,5 +240,6 @@ def _named_elsewhere(lines: list[str]) -> Iterator[tuple[int, int]]:
                 found.append(mappings.setdefault(depth, []))
             mappings[depth].append((index, member))
     for mapping in found:
-        if any(member[2] in _NAMING and _SECRET_WORD.search(member.string, member.end()) for _, member in mapping):
+        named = any(member[2] in _NAMING and _SECRET_WORD.search(member.string, member.end()) for _, member in mapping)
+        if named or any(member[2] == "encoding" and "64" in member.string for _, member in mapping):
             yield from ((index, member.end()) for index, member in mapping if member[2] in _HOLDING)

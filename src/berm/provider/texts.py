@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 from msgspec import Struct
 
 from berm.provider.protocol import Instance
+from berm.provider.suspects import Suspects
 from berm.values import Object
 
 
@@ -17,12 +18,15 @@ class TextChange(Struct, frozen=True):
     remark: str = ""  # a clause
 
 
+class Secrets(Struct, frozen=True):
+    attributes: frozenset[str]  # those of the object that are or were sensitive
+    suspects: Suspects
+
+
 @runtime_checkable
 class TextKeeper(Protocol):
-    def keep_texts(self, type: str, instance: Instance, config: Object, sensitive: frozenset[str]) -> Instance:
-        """The same value, with private data that holds what `compare_texts` will need, and nothing of `sensitive`."""
+    def keep_texts(self, type: str, instance: Instance, config: Object, secrets: Secrets) -> Instance:
+        """The same value, with private data that holds what `compare_texts` will need, and nothing of `secrets`."""
 
-    def compare_texts(
-        self, type: str, prior: Instance, config: Object, sensitive: frozenset[str]
-    ) -> tuple[TextChange, ...]:
-        """For those that are known to change, and are not `sensitive`."""
+    def compare_texts(self, type: str, prior: Instance, config: Object, secrets: Secrets) -> tuple[TextChange, ...]:
+        """For those that are known to change, and are not sensitive."""

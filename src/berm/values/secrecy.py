@@ -12,24 +12,45 @@ from berm.values.paths import Path, value_at
 
 # Shorter text turns up by chance, and hiding it would only tell what the secret is.
 _SHORTEST = 6
+_FEW = 200
+
+
+class Pool:
+    """Secrets to look for in texts. A search takes no longer with more of them, unless they start alike."""
+
+    def __init__(self) -> None:
+        self.secrets: set[str] = set()
+        self._by_start: dict[str, list[str]] = {}
+
+    def add(self, secrets: set[str]) -> None:
+        for secret in secrets - self.secrets:
+            self.secrets.add(secret)
+            if len(secret) >= _SHORTEST:
+                self._by_start.setdefault(secret[:_SHORTEST], []).append(secret)
+
+    def occurs_in(self, text: str) -> bool:
+        few = len(self._by_start) <= _FEW
+        starts = self._by_start if few else {text[at : at + _SHORTEST] for at in range(len(text))}
+        return any(secret in text for start in starts for secret in self._by_start.get(start, ()))
+
 
 # The secrets that a run has met. They are pooled, since one request or reply may speak of many objects.
-RUN_SECRETS: ContextVar[set[str] | None] = ContextVar("run_secrets", default=None)
+RUN_SECRETS: ContextVar[Pool | None] = ContextVar("run_secrets", default=None)
 
 
-def _texts(value: Value | None, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def texts_in(value: Value | None, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, (Keyed, Sequence)):
         for step, item in value.items() if isinstance(value, Keyed) else enumerate(value):
-            yield from _texts(item, (*path, step))
+            yield from texts_in(item, (*path, step))
 
 
 def secrets_of(value: Value) -> set[str]:
     if not traits(value) & HAS_MARKS:
         return set()
     plain, marks = unmark_paths(value)
-    return {text for path, _ in marks for _, text in _texts(value_at(plain, path)) if len(text) >= _SHORTEST}
+    return {text for path, _ in marks for _, text in texts_in(value_at(plain, path)) if len(text) >= _SHORTEST}
 
 
 def with_echoes_marked(value: Value) -> Value:
@@ -40,7 +61,7 @@ def with_echoes_marked(value: Value) -> Value:
     marked = {path for path, _ in marks}
     echoes = [
         (path, SENSITIVE)
-        for path, text in _texts(plain)
+        for path, text in texts_in(plain)
         if text in secrets and not any(path[:length] in marked for length in range(len(path) + 1))
     ]
     return mark_paths(plain, marks + echoes) if echoes else value
@@ -53,21 +74,23 @@ def censored(text: str, value: Value) -> str:
 
 def keep_out_of_logs(value: Value) -> None:
     if (pool := RUN_SECRETS.get()) is not None:
-        pool |= _spelt(value)
+        pool.add(_spelt(value))
 
 
 def loggable(text: str) -> str:
-    return _without(text, tuple(RUN_SECRETS.get() or ()))
+    pool = RUN_SECRETS.get()
+    return _without(text, tuple(pool.secrets)) if pool else text
 
 
 def holds_secret(text: str) -> bool:
-    return any(secret in text for secret in RUN_SECRETS.get() or ())
+    pool = RUN_SECRETS.get()
+    return pool is not None and pool.occurs_in(text)
 
 
 def shown_id(id: str) -> str:
     """Some objects go by their name, alone or in a path. This takes no longer with more secrets."""
     pool = RUN_SECRETS.get()
-    return "(sensitive value)" if pool and not pool.isdisjoint((id, *id.split("/"))) else id
+    return "(sensitive value)" if pool and not pool.secrets.isdisjoint((id, *id.split("/"))) else id
 
 
 def _without(text: str, secrets: Iterable[str]) -> str:
@@ -77,10 +100,10 @@ def _without(text: str, secrets: Iterable[str]) -> str:
 
 
 def _spelt(value: Value) -> set[str]:
-    return {form for secret in secrets_of(value) for form in _spellings(secret) if form}
+    return {form for secret in secrets_of(value) for form in spellings(secret) if form}
 
 
-def _spellings(secret: str) -> tuple[str, ...]:
+def spellings(secret: str) -> tuple[str, ...]:
     """As it is, and as a message, a JSON body or a URL has it."""
     in_urls = quote(secret), quote(secret, safe=""), quote_plus(secret)
     return secret, secret.strip(), repr(secret)[1:-1], json.dumps(secret)[1:-1], *in_urls
