@@ -5,15 +5,12 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-import msgspec
-
 from berm.hcl import is_identifier
-from berm.values import DYNAMIC, Value, format_number, from_plain, is_number, quote
+from berm.values import DYNAMIC, Value, format_number, is_number, quote
 from berm.views.diff.alignment import align
 from berm.views.diff.compare import compare
 from berm.views.diff.nodes import (
     Body,
-    Digits,
     Elements,
     Entries,
     Excerpt,
@@ -24,12 +21,12 @@ from berm.views.diff.nodes import (
     Secret,
     WriteOnly,
 )
-from berm.views.style import Style, printable
+from berm.views.diff.strings import lines_of, may_be_long, parse_json
+from berm.views.style import Style
 
 _STEP = "    "
 _IDENTIFYING = frozenset({"id", "name", "tags"})  # shown even when they do not change
 _CONTEXT = 2  # lines on either side of a change in an excerpt
-_json = msgspec.json.Decoder(float_hook=Digits)
 
 
 def action_symbols(style: Style) -> dict[str, str]:
@@ -119,9 +116,9 @@ class Writer:
     def _scalar(self, node: Scalar, indent: str, full: bool, to_null: bool) -> str:
         before, after = node.before, node.after
         if node.edit == "update":
-            if _may_be_long(before) or _may_be_long(after):
+            if may_be_long(before) or may_be_long(after):
                 return self._long_string(node, indent, full, to_null)
-        elif _may_be_long(before if after is None else after):
+        elif may_be_long(before if after is None else after):
             return self._long_string(node, indent, full, to_null)
         return self._short(node, to_null)
 
@@ -133,7 +130,7 @@ class Writer:
 
     def _long_string(self, node: Scalar, indent: str, full: bool, to_null: bool) -> str:
         try:
-            before, after = _parse_json(node.before), _parse_json(node.after)
+            before, after = parse_json(node.before), parse_json(node.after)
             if before is not None or after is not None:
                 if node.edit != "update" or (before is not None and after is not None):
                     return self._json_string(node, compare(before, after, DYNAMIC), indent, full, to_null)
@@ -157,7 +154,7 @@ class Writer:
         return f"jsonencode({remark}\n{indent}{_STEP}{symbol}{text}{forces}\n{closing}"
 
     def _heredoc(self, node: Scalar, indent: str, to_null: bool) -> str:
-        old, new = _lines(node.before), _lines(node.after)
+        old, new = lines_of(node.before), lines_of(node.after)
         start = {edit: indent + _STEP + symbol for edit, symbol in self._symbol.items()}
         if node.edit != "update":
             lines = [start["no-op"] + line for line in (old if node.edit == "delete" else new)]
@@ -283,21 +280,3 @@ class Writer:
         if skipped:
             lines += ["", *self._hidden(skipped, "block", inner)]
         return self._enclosed(("{", "}"), lines, node, indent, False)
-
-
-def _may_be_long(value: Value | None) -> bool:
-    return type(value) is str and ("\n" in value or value.startswith(("{", "[")))
-
-
-def _parse_json(value: Value | None) -> Value | None:
-    if not isinstance(value, str) or not value.startswith(("{", "[")):
-        return None
-    try:
-        return from_plain(_json.decode(value))
-    except ValueError:
-        return None
-
-
-def _lines(value: Value | None) -> list[str]:
-    text = value if isinstance(value, str) else "null"
-    return printable(text.strip() if "\n" in text else text).split("\n")
