@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from tests.support.clouds import Client
-from tests.support.proxy import Reply
+from tests.support.proxy import DROP, Reply
 
 CONTAINER = "openstack_objectstorage_container_v1.it"
 LINK = "openstack_objectstorage_tempurl_v1.it"
@@ -144,6 +144,14 @@ def test_a_large_file_warns_where_the_cloud_publishes_no_limits(lab, proxy, star
     proxy.intercept("GET", "/info", Reply(403))
     assert "The file may be too large" in project.run("plan").text
     assert len(proxy.seen("GET", "/info")) == 1
+
+
+def test_limits_that_are_out_of_reach_stop_nothing(lab, proxy, start):
+    configuration = container("force_destroy = true") + stored('source = "small"')
+    project = start(configuration, lab["demo"] | {"HTTP_PROXY": proxy.url}).write("text", "small")
+    proxy.tamper = lambda request, forward: DROP if request.matches("GET", "/info") else forward()
+    assert "2 added" in project.apply().text
+    assert "2 destroyed" in project.destroy().text
 
 
 def test_state_from_before_version_1(start, prefix):

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Hashable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -114,7 +115,9 @@ class Service:
         async def ask() -> Data:
             root = _VERSIONED.match((await self.endpoint())[0])
             assert root
-            return await self.about(f"{root[0].removesuffix(root['version'])}info")
+            with suppress(CallError):  # a gateway may let nothing but the accounts' own paths through
+                return await self.about(f"{root[0].removesuffix(root['version'])}info")
+            return {}
 
         found: Data = await self._facts.get("capabilities", ask)
         return found
