@@ -120,3 +120,56 @@ def test_the_fixture_gives_each_test_one_new_cloud(berm_sandbox, project, tmp_pa
     reader = berm_sandbox.workspace(project.directory / "reader")
     assert reader.apply().destroyed == 0 and reader.outputs()["id"]
     assert sorted(path.name for path in project.directory.iterdir()) == ["main.tf", "reader"]
+
+
+def test_options_take_addresses_as_text(project):
+    workspace = Workspace(project.write(STACK).directory, variables={"names": ["x", "y"]})
+
+    def planned(**options):
+        changes = workspace.plan(PlanOptions(**options)).changes
+        return [(change.slot.address.key, change.action) for change in changes if change.action != "no-op"]
+
+    assert planned(targets=['terraform_data.a["x"]']) == [("x", "create")]
+    assert planned(excludes='terraform_data.a["x"]') == [("y", "create")]
+    workspace.apply()
+    assert planned(replace=['terraform_data.a["y"]']) == [("y", "delete-create")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ({}, {"mode": "destory"}, "not 'destory'"),
+        ({}, {"replace": ["a b"]}, "Invalid"),
+        ({}, {"replace": ["data.a.b"]}, "Only a managed resource"),
+        ({}, {"replace": ["a.b"], "mode": "destroy"}, "only in a normal plan"),
+        ({}, {"targets": ["a.b"], "excludes": ["a.c"]}, "not both"),
+        ({"parallelism": -1}, {}, "cannot be negative"),
+        ({"variables": {"names": object()}}, {}, "In var.names, a Python object"),
+        ({"directory": "no-such-folder"}, {}, "no-such-folder cannot be read"),
+    ],
+)
+def test_bad_arguments_are_named(project, arguments, options, message):
+    usual = {"directory": project.write(STACK).directory, "variables": {"names": ["x"]}}
+    with pytest.raises(BermError, match=message):
+        Workspace(**usual | arguments).plan(PlanOptions(**options))
+
+
+def test_printed_results_show_no_values(project):
+    workspace = Workspace(project.write('resource "terraform_data" "a" { input = sensitive("hunter2") }').directory)
+    plan = workspace.plan()
+    assert repr([plan, *plan.changes, workspace.apply(plan)]) == (
+        "[<Plan: normal, changes=1>, <Change: create terraform_data.a>, "
+        "<Applied: added=1, changed=0, destroyed=0, imported=0, forgotten=0>]"
+    )
+
+
+def test_a_failing_listener_stops_the_run_and_loses_nothing(project):
+    def listener(event):
+        if event.stage == "done":
+            raise ZeroDivisionError
+
+    chain = 'resource "terraform_data" "a" {}\nresource "terraform_data" "b" { input = terraform_data.a.id }'
+    workspace = Workspace(project.write(chain).directory, listener=listener)
+    with pytest.raises(ZeroDivisionError):
+        workspace.apply()
+    assert [change.action for change in Workspace(project.directory).plan().changes] == ["no-op", "create"]

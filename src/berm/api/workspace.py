@@ -68,10 +68,13 @@ class Workspace:
         self._variables = variables
         self._variable_arguments = variable_arguments
         self.listener = listener
+        self._listener_fault: Exception | None = None
         self._ask = ask
         self._answers: dict[str, Input] = {}
         self._trees: Trees = {}
         self.stores = Stores(self, StoreOptions(state, state_out, backup, dated_backups, lock, lock_timeout))
+        if parallelism and parallelism < 0:
+            raise failure("Invalid option", "The parallelism cannot be negative.")
         if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
@@ -145,23 +148,40 @@ class Workspace:
         from berm.api.session import Session
 
         with ExitStack() as cleanup:
+            cleanup.callback(self._raise_listener_fault)
             session = Session(self, operation, cleanup)
             self.sessions.append(session)
             cleanup.callback(self.sessions.remove, session)
             yield session
 
     def tell(self, event: Event) -> None:
-        if self.listener:
+        if not self.listener:
+            return
+        try:
             with suppress(OSError):  # a closed pipe or terminal is no reason to abandon an apply
                 self.listener(event)
+        except Exception as fault:
+            if not self.sessions:
+                raise
+            # Raised here, it would cut off the change that the event is about, and could lose its result.
+            self._listener_fault = self._listener_fault or fault
+            for session in self.sessions:
+                session.interrupt()
+
+    def _raise_listener_fault(self) -> None:
+        fault, self._listener_fault = self._listener_fault, None
+        if fault:
+            raise fault
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
         inputs = gather_inputs(self.directory, self.environment, self._variable_arguments)
-        try:
-            return inputs | {name: Input.of(from_plain(value)) for name, value in self._variables.items()}
-        except ValueError as problem:
-            raise failure("Invalid value for input variable", f"{problem}.") from None
+        for name, value in self._variables.items():
+            try:
+                inputs[name] = Input.of(from_plain(value))
+            except ValueError as problem:
+                raise failure("Invalid value for input variable", f"In var.{name}, {problem}.") from None
+        return inputs
 
     def input(self, variable: Variable) -> Input | None:
         """Asks, once, for a required variable that has no value."""

@@ -56,12 +56,6 @@ def plan_options(invocation: Invocation, mode: PlanMode = "normal") -> PlanOptio
         )
     if refresh_only and not refresh:
         raise failure("Incompatible refresh options", "-refresh-only with -refresh=false would leave nothing to do.")
-    if targets and excludes:
-        raise failure("Invalid combination of arguments", "Use either -target or -exclude, not both.")
-    if replace and (destroy or refresh_only):
-        raise failure("Unsupported plan mode", "-replace works only in a normal plan.")
-    if any(address.resource.mode != "managed" for address in replace):
-        raise failure("Invalid force-replace address", "Only a managed resource can be replaced.")
     return PlanOptions(
         mode="destroy" if destroy else "refresh-only" if refresh_only else "normal",
         refresh=refresh,

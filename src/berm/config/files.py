@@ -71,7 +71,8 @@ class Files:
                 return [entry.name for entry in entries if not entry.is_dir()]
         except (OSError, ValueError) as problem:
             reason = problem.strerror if isinstance(problem, OSError) else problem
-            raise failure("Unreadable module directory", f"The folder {folder} cannot be read: {reason}.") from None
+            shown = self._directory if folder == "." else folder
+            raise failure("Unreadable module directory", f"The folder {shown} cannot be read: {reason}.") from None
 
     def exists(self, filename: str) -> bool:
         return (self._directory / filename).exists() if self._snapshot is None else filename in self._snapshot

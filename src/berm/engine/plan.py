@@ -1,12 +1,13 @@
 """A plan, as data."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from berm.addresses import InstanceAddress, Mode, ModuleInstance, ModulePath, ProviderAddress, ProviderSource, Target
+from berm.config import parse_instance_address, parse_target
 from berm.config.model import LoadedConfig
-from berm.diagnostics import Diagnostic
+from berm.diagnostics import Diagnostic, failure
 from berm.provider.review import Tie
 from berm.provider.texts import TextChange
 from berm.schema import BlockSchema, Schema
@@ -39,6 +40,8 @@ Reason = Literal[
 
 
 class PlanOptions(Struct, frozen=True, kw_only=True):
+    """Addresses may be given as text."""
+
     mode: PlanMode = "normal"
     refresh: bool = True
     targets: tuple[Target, ...] = ()
@@ -46,6 +49,21 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     replace: tuple[InstanceAddress, ...] = ()
     generate_config: bool = False  # for import blocks whose resource is not written yet
     checks: bool = True  # whether providers check the plan against the cloud
+
+    def __post_init__(self) -> None:
+        for name, parse in (("targets", parse_target), ("excludes", parse_target), ("replace", parse_instance_address)):
+            given = getattr(self, name)
+            addresses = [given] if isinstance(given, str) else given
+            parsed = tuple(parse(address) if isinstance(address, str) else address for address in addresses)
+            structs.force_setattr(self, name, parsed)
+        if self.mode not in get_args(PlanMode):
+            raise failure("Invalid plan mode", f"The modes are {', '.join(get_args(PlanMode))}, not {self.mode!r}.")
+        if self.targets and self.excludes:
+            raise failure("Invalid combination of arguments", "Use either -target or -exclude, not both.")
+        if self.replace and self.mode != "normal":
+            raise failure("Unsupported plan mode", "-replace works only in a normal plan.")
+        if any(address.resource.mode != "managed" for address in self.replace):
+            raise failure("Invalid force-replace address", "Only a managed resource can be replaced.")
 
 
 class Change(Struct, kw_only=True):
@@ -67,6 +85,10 @@ class Change(Struct, kw_only=True):
     needs: tuple[Tie, ...] = ()
     origins: tuple[tuple[Path, str], ...] = ()  # for an unknown argument, the "ADDRESS.attribute" that it will equal
     texts: tuple[TextChange, ...] = ()  # behind attributes that hold only a hash
+
+    # The results of the Python API show no values in their `repr`, which ends up in logs and in pytest's reports.
+    def __repr__(self) -> str:
+        return f"<Change: {self.action} {self.slot}>"
 
     @property
     def replaces(self) -> bool:
@@ -124,6 +146,9 @@ class Plan(Struct, kw_only=True):
     diagnostics: list[Diagnostic] = []
     errored: bool = False  # then the changes are only those planned before the error, and cannot be applied
 
+    def __repr__(self) -> str:
+        return f"<Plan: {self.options.mode}, changes={sum(not change.is_empty for change in self.changes)}>"
+
     @property
     def has_changes(self) -> bool:
         """What `-detailed-exitcode` reports, and whether there is anything to approve."""
@@ -145,3 +170,7 @@ class Applied(Struct, kw_only=True):
     imported: int = 0
     forgotten: int = 0
     diagnostics: list[Diagnostic] = []
+
+    def __repr__(self) -> str:
+        counts = ("added", "changed", "destroyed", "imported", "forgotten")
+        return f"<Applied: {', '.join(f'{name}={getattr(self, name)}' for name in counts)}>"
