@@ -109,7 +109,7 @@ class _Unpacker:
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
         descriptor = os.open(self._place(name, with_parent=True), flags, 0o777 if mode & 0o111 else 0o666)
         with open(descriptor, "wb") as file, open_entry() as content:
-            shutil.copyfileobj(content, file, 1 << 20)
+            shutil.copyfileobj(content, file)
 
 
 def _unsafe(name: str, fault: str) -> BermError:
