@@ -114,4 +114,10 @@ SIZES = {
     nesting: 1000,
     json_syntax: 250,
 }
-WORKLOADS = [Workload(shape.__name__.replace("_", "-"), shape(size), ("apply",)) for shape, size in SIZES.items()]
+SLOW_FOR_PEERS = (for_each, outputs, json_syntax)
+WORKLOADS = [
+    Workload(
+        shape.__name__.replace("_", "-"), shape(size), ("apply",), most_runs=1 if shape in SLOW_FOR_PEERS else 1000
+    )
+    for shape, size in SIZES.items()
+]
