@@ -115,9 +115,11 @@ SIZES = {
     json_syntax: 250,
 }
 SLOW_FOR_PEERS = (for_each, outputs, json_syntax)
-WORKLOADS = [
-    Workload(
-        shape.__name__.replace("_", "-"), shape(size), ("apply",), most_runs=1 if shape in SLOW_FOR_PEERS else 1000
-    )
-    for shape, size in SIZES.items()
-]
+
+
+def _workload(shape):
+    workload = Workload(shape.__name__.replace("_", "-"), shape(SIZES[shape]), ("apply",))
+    return workload._replace(most_runs=1) if shape in SLOW_FOR_PEERS else workload
+
+
+WORKLOADS = list(map(_workload, SIZES))
