@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from berm.engine.plan import Change as Change
     from berm.engine.plan import Plan as Plan
     from berm.engine.plan import PlanOptions as PlanOptions
+    from berm.values.model import Unknown as Unknown
     from berm.values.plain import to_plain as to_plain
 
 # Imported on first use, so that a command loads only what it needs.
@@ -21,6 +22,7 @@ _HOMES = {
     **dict.fromkeys(("BermError", "Diagnostic"), "berm.diagnostics"),
     **dict.fromkeys(("Event", "Progress"), "berm.engine.events"),
     **dict.fromkeys(("Applied", "Change", "Plan", "PlanOptions"), "berm.engine.plan"),
+    "Unknown": "berm.values.model",
     "to_plain": "berm.values.plain",
 }
 

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from berm import BermError, PlanOptions, Workspace
+from berm import BermError, PlanOptions, Unknown, Workspace, to_plain
 
 STACK = """
 variable "names" { type = list(string) }
@@ -30,6 +30,8 @@ def test_plan_apply_and_destroy(project, monkeypatch):
         ('terraform_data.a["x"]', "create"),
         ('terraform_data.a["y"]', "create"),
     ]
+    after = to_plain(plan.changes[0].after)
+    assert after["input"] == "X" and isinstance(after["id"], Unknown)
     assert workspace.apply(plan).added == 2
     assert workspace.outputs() == {"all": {"x": "X", "y": "Y"}}
     assert [event.stage for event in events if event.slot == plan.changes[0].slot] == ["started", "done"]
@@ -173,3 +175,15 @@ def test_a_failing_listener_stops_the_run_and_loses_nothing(project):
     with pytest.raises(ZeroDivisionError):
         workspace.apply()
     assert [change.action for change in Workspace(project.directory).plan().changes] == ["no-op", "create"]
+
+
+def test_an_interrupted_destroy_does_not_advise_an_apply(project):
+    def listener(event):
+        if getattr(event, "activity", "") == "delete":
+            workspace.sessions[0].interrupt()
+
+    chain = 'resource "terraform_data" "a" {}\nresource "terraform_data" "b" { input = terraform_data.a.id }'
+    workspace = Workspace(project.write(chain).directory, listener=listener)
+    workspace.apply()
+    with pytest.raises(BermError, match="Destroy again to do the rest"):
+        workspace.destroy()

@@ -75,7 +75,10 @@ class Applier:
         state.checks = walk.checks.results() if plan.options.mode == "normal" else plan.checks
         self._result.diagnostics = walk.diagnostics
         if not complete and walk.runtime.stopping:
-            detail = "berm finished what it had started, and saved the state. Apply again to do the rest."
+            again = "Destroy" if plan.options.mode == "destroy" else "Apply"
+            if plan.options.targets or plan.options.excludes:
+                again += " with the same options"
+            detail = f"berm finished what it had started, and saved the state. {again} again to do the rest."
             walk.diagnostics.append(error("Apply interrupted", detail))
         if (plan.options.targets or plan.options.excludes) and not has_errors(walk.diagnostics):
             detail = "The plan was made with -target or -exclude. Run plan without them to see what is left."

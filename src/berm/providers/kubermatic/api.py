@@ -25,7 +25,7 @@ _ADVICE = {
     401: 'The token is wrong or has expired. Put a new one in KUBERMATIC_TOKEN, "token" or the file at "token_path".',
     403: "Check that this is the right token, and that its user has the role in the project that this takes.",
     404: "Check the ID, and that nothing else has deleted the object.",
-    409: "If the name is taken, choose another or import that object. Otherwise, apply again.",
+    409: "If the name is taken, choose another or import that object. Otherwise, try again.",
 }
 _SERVER_ADVICE = "Try again. If it lasts, show this to the administrator of the KKP installation."
 

@@ -66,7 +66,7 @@ def _spell(body: Data) -> str:
 def _name(blockers: list[str], refusal: Refusal) -> None:
     if blockers:
         lines = [f"  - {line}" for line in blockers[:_MOST_NAMED]] + ["  and more"] * (len(blockers) > _MOST_NAMED)
-        advice = "This apply does not remove them. Delete or move them, and apply again."
+        advice = "This apply does not remove them. Delete or move them, and try again."
         raise CallError("\n".join(["These still use it:", *lines, "", advice, "", refusal.detail]))
 
 

@@ -19,7 +19,7 @@ _NEXT_STEPS = {
     403: "The cloud's policy forbids this to your roles. Use other credentials, or ask its operator.",
     404: "Check the IDs, and that what they name is in this project and region.",
     405: "The cloud does not offer this call. Its operator can tell whether the feature is turned off.",
-    409: "Another object, or the state that this one is in, stands in the way. Resolve that, and apply again.",
+    409: "Another object, or the state that this one is in, stands in the way. Resolve that, and try again.",
     429: 'The cloud limits how fast you may call it. Try again with a lower -parallelism, or raise "max_retries".',
 }
 _OVER_QUOTA = 'Free some of these, or ask the operator for more. "openstack quota show --usage" lists the quotas.'

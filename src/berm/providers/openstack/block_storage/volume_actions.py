@@ -19,7 +19,7 @@ _WHILE_SHELVED = (2, 20)
 # No wait within a change's time-out is likely to see the end of these.
 _STUCK = {
     "awaiting-transfer": 'It is offered to another project. "openstack volume transfer request delete" withdraws that.',
-    "maintenance": "The cloud's operator has locked it, as for a migration. Apply again once that is over.",
+    "maintenance": "The cloud's operator has locked it, as for a migration. Try again once that is over.",
 }
 # How long a volume may stay reserved for a server that berm is not attaching it to.
 RESERVED_SECONDS = 60
