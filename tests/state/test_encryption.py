@@ -226,3 +226,10 @@ def test_the_stored_samples_open(project):
     shutil.copy(SAMPLES / "format-2-encrypted.journal", project.directory / "terraform.tfstate.journal")
     assert "Recovered" in encrypt(project.write(STACK), BOTH).run("plan").text
     assert project.run("state", "list").stdout.split() == [f"terraform_data.{name}" for name in ("a", "first", "held")]
+
+
+def test_a_plan_in_the_clear_can_be_shown_but_not_applied(project):
+    project.write(STACK, "stack.tf").run("plan", "-out=saved")
+    encrypt(project, BOTH)
+    assert "will be created" in project.run("show", "saved").text
+    assert "it is not encrypted" in project.run("apply", "saved", code=1).text

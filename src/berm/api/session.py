@@ -19,7 +19,7 @@ from berm.engine.runtime import ProviderPool, Runtime
 from berm.engine.validator import validate
 from berm.engine.variables import Given
 from berm.engine.walk import Walk
-from berm.state.cipher import Cipher
+from berm.state.cipher import Cipher, is_encrypted
 from berm.state.files import replace_file, reporting
 from berm.state.model import Slot, State
 from berm.state.store import Store
@@ -144,7 +144,8 @@ class Session:
 
     def load_changes(self, path: Path) -> Plan:
         """A saved plan with an empty configuration, which is enough to show its changes, and far quicker to load."""
-        plan = self._read_plan(path, lambda *_: LoadedConfig(Config(module=Module(directory="."), path=()), {}, []))
+        empty = LoadedConfig(Config(module=Module(directory="."), path=()), {}, [])
+        plan = self._read_plan(path, lambda *_: empty, only_shown=True)
 
         async def find_schemas() -> None:
             for change in (*plan.changes, *plan.drift):
@@ -153,13 +154,15 @@ class Session:
         self.run(find_schemas())
         return plan
 
-    def _read_plan(self, path: Path, load: Callable[..., LoadedConfig]) -> Plan:
+    def _read_plan(self, path: Path, load: Callable[..., LoadedConfig], *, only_shown: bool = False) -> Plan:
         from berm.engine.planfile import parse_plan
 
         with reporting(f'Failed to load "{path.name}" as a plan file'):
             document = path.read_bytes()
         try:
-            document = self._plan_cipher().unseal(document).text
+            # The rule that a plan must be encrypted guards its apply, and learning of it means parsing the folder.
+            if not only_shown or is_encrypted(document):
+                document = self._plan_cipher().unseal(document).text
         except ValueError as problem:
             raise failure(f'Failed to load "{path.name}" as a plan file', f"It cannot be read: {problem}.") from None
         plan = parse_plan(document, path.name, load)

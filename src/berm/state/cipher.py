@@ -137,6 +137,10 @@ class Cipher:
         raise ValueError(f"it is encrypted, and {'; '.join(causes) or 'no encryption block gives a method for it'}")
 
 
+def is_encrypted(document: bytes) -> bool:
+    return _envelope(document) is not None
+
+
 def _envelope(document: bytes) -> _Envelope | None:
     if not _MARK.search(document):
         return None
