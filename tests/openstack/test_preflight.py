@@ -202,3 +202,16 @@ def test_the_wrong_project_is_one_error(start, users, stranger):
     text = project.run("plan", code=1, **stranger).text
     assert text.count("Error:") == 1
     assert "The same holds for 3 more objects." in text
+
+
+@pytest.mark.parametrize("with_catalog", [False, True])
+def test_a_region_without_the_service_is_refused_once(start, with_catalog):
+    network = 'resource "openstack_networking_network_v2" "%s" { region = "Mars" }\n'
+    service = 'resource "openstack_identity_service_v3" "it" {\nname = "a"\ntype = "network"\n}'
+    project = start(network % "a" + network % "b" + service * with_catalog)
+    if with_catalog:
+        assert len(project.actions()) == 3
+    else:
+        (text,) = (each["detail"] for each in diagnostics(project, "plan") if each["severity"] == "error")
+        assert 'no public endpoint for "network" in region "Mars". It has one in "RegionOne"' in text
+    project.write("")

@@ -28,7 +28,7 @@ from berm.provider.resource import Action, Api, DataSource, Declaration, Operati
 from berm.provider.retirement import check_retired
 from berm.provider.review import Subject
 from berm.provider.rules import let_go_first
-from berm.provider.survey import Item, Survey, UntoldError
+from berm.provider.survey import Item, Rule, Survey, UntoldError
 from berm.provider.texts import Secrets, TextChange
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, to_plain
@@ -61,6 +61,10 @@ class NativeProvider(Generic[Api]):
     async def explain(self, op: Operation[Api], problem: CallError) -> str:
         """What to tell the user of a call that failed."""
         return problem.detail
+
+    def rules_of(self, resource: Any) -> Sequence[Rule]:
+        rules: Sequence[Rule] = resource.review
+        return rules
 
     @classmethod
     def knows(cls, mode: Mode, type: str) -> bool:
@@ -208,7 +212,7 @@ class NativeProvider(Generic[Api]):
             (item, rule)
             for item in survey.items
             if item.subject.action != "no-op" and item.subject.type in self.types["managed"]
-            for rule in self._type("managed", item.subject.type).declaration.review
+            for rule in self.rules_of(self._type("managed", item.subject.type).declaration)
         ]
         pending = [rule(item) for item, rule in rules if item.own]
         usages = [(item, rule) for item, rule in rules if checks and isinstance(rule, Usage)]

@@ -1,6 +1,6 @@
 """The provider's types, and the cloud that each operation runs against."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,6 +12,7 @@ from berm.provider.fields import Data, Fields
 from berm.provider.native import NativeProvider
 from berm.provider.protocol import Instance, MoveRequest, Reply
 from berm.provider.resource import Operation, Resource
+from berm.provider.survey import Rule
 from berm.providers.openstack import (
     block_storage,
     compute,
@@ -121,6 +122,11 @@ class OpenStackProvider(NativeProvider["Cloud"]):
     async def read(self, type: str, current: Instance) -> Reply:
         with self._ownership.reading():
             return await super().read(type, current)
+
+    def rules_of(self, resource: Any) -> Sequence[Rule]:
+        from berm.providers.openstack.preflight.services import served_by
+
+        return *resource.review, served_by(resource.kind.service)
 
     def discoverable(self) -> Collection[str]:
         from berm.providers.openstack.discovery.conventions import CONVENTIONS

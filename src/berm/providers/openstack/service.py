@@ -46,6 +46,10 @@ _MAPS = {"metadata", "os-extra_specs", "extra_specs"}  # a POST to one only sets
 _VERSIONED = re.compile(r"https?://[^/]+(/.*?)??/(?P<version>v\d+(\.\d+)?)(?=/|$)")
 
 
+class NoEndpointError(CallError):
+    """The catalog lacks a service."""
+
+
 class Service:
     def __init__(self, session: "Session", type: str, region: str) -> None:
         self._session = session
@@ -80,7 +84,7 @@ class Service:
                 regions = ", ".join(sorted({f'"{each.region_name}"' for each in offered}))
                 advice = f'It has one in {regions}: check "region".' if offered else 'Check "endpoint_type".'
                 place = f' in region "{region}"' if region else ""
-                raise CallError(f'The cloud has no {access.interface} endpoint for "{url}"{place}. {advice}')
+                raise NoEndpointError(f'The cloud has no {access.interface} endpoint for "{url}"{place}. {advice}')
             region = here[0].region_name or ""
             url = await self._current([str(each.catalog_url) for each in here if (each.region_name or "") == region])
         url = url.rstrip("/")
