@@ -187,3 +187,11 @@ def test_an_interrupted_destroy_does_not_advise_an_apply(project):
     workspace.apply()
     with pytest.raises(BermError, match="Destroy again to do the rest"):
         workspace.destroy()
+
+
+def test_a_saved_plan_is_applied_by_its_path(project):
+    project.write(STACK).run("plan", '-var=names=["x"]', "-out=saved")
+    workspace = Workspace(project.directory)
+    with pytest.raises(BermError, match="absent"):
+        workspace.apply("absent")
+    assert (workspace.apply("saved").added, workspace.outputs()) == (1, {"all": {"x": "X"}})

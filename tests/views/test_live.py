@@ -71,6 +71,7 @@ def test_the_panel_tells_what_runs_and_waits_and_gives_way_to_an_interrupt(slow)
         terminal.process.send_signal(signal.SIGINT)
         terminal.until("\x1b[J\r\nInterrupt received")
         terminal.until("steps done")
+        assert "Waiting" not in terminal.until("A")  # which ends the move back above the panel
         terminal.process.send_signal(signal.SIGINT)
         terminal.until("\x1b[J\r\nTwo interrupts")
         assert "\x1b" not in terminal.until(None)

@@ -102,18 +102,20 @@ class Workspace:
         raise_errors(plan.diagnostics)
         return plan
 
-    def apply(self, plan: Plan | None = None) -> Applied:
-        """Plans first if given no plan. On failure, all that was made is saved before `BermError` is raised."""
+    def apply(self, plan: Plan | StrPath | None = None) -> Applied:
+        """Takes a plan or a plan file, or else plans first. All that was made is saved before `BermError` is raised."""
         return self._apply(plan, PlanOptions())
 
     def destroy(self) -> Applied:
         return self._apply(None, PlanOptions(mode="destroy"))
 
-    def _apply(self, plan: Plan | None, options: PlanOptions) -> Applied:
+    def _apply(self, plan: Plan | StrPath | None, options: PlanOptions) -> Applied:
         with self.session("OperationTypeApply") as session:
             if plan is None:
                 plan = session.plan(options)
                 raise_errors(plan.diagnostics)
+            elif not isinstance(plan, Plan):
+                plan = session.load_plan(self.directory / plan)
             result = session.apply(plan)
         raise_errors(result.diagnostics)
         return result
@@ -124,7 +126,7 @@ class Workspace:
     async def plan_async(self, options: PlanOptions | None = None) -> Plan:
         return await self._in_thread(lambda workspace: workspace.plan(options))
 
-    async def apply_async(self, plan: Plan | None = None) -> Applied:
+    async def apply_async(self, plan: Plan | StrPath | None = None) -> Applied:
         return await self._in_thread(lambda workspace: workspace.apply(plan))
 
     async def destroy_async(self) -> Applied:

@@ -1,6 +1,6 @@
 """How far an apply has come, for whoever looks on. Nothing is worked out until it is asked for."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 from berm.engine.ordering import sort_graph
@@ -8,7 +8,8 @@ from berm.engine.scheduler import Operation
 
 
 class Agenda:
-    def __init__(self, operations: Collection[Operation]) -> None:
+    def __init__(self, operations: Collection[Operation], stopping: Callable[[], bool]) -> None:
+        self.stopping = stopping
         self._operations = operations
         self.succeeded: set[Operation] = set()  # the scheduler adds to it
 

@@ -55,11 +55,11 @@ class Applier:
             if change.import_id is not None:
                 with Tracked(walk.runtime.listener, "adopt", change.slot, change.import_id):
                     self._result.imported += 1
-        agenda = Agenda(operations)
+        agenda = Agenda(operations, lambda: walk.runtime.stopping)
         walk.runtime.onlooker(agenda)
         async with walk.held:
             succeeded = await run_graph(
-                operations, self._perform, lambda: walk.runtime.stopping, self._past_deciding, agenda.succeeded
+                operations, self._perform, agenda.stopping, self._past_deciding, agenda.succeeded
             )
         complete = len(succeeded) == len(operations)
         store_outputs(walk, plan.outputs, state)

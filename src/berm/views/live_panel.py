@@ -26,7 +26,7 @@ def draw(work: Work, color: bool) -> list[str]:
     columns, height = get_terminal_size()
     room = max(1, min(14, height // 2 - 1))
     left = work.agenda.unfinished() if work.agenda else {}
-    waiting = _fitted(list(_waiting(work, left)), room // 3)
+    waiting = [] if work.agenda and work.agenda.stopping() else _fitted(list(_waiting(work, left)), room // 3)
     rows = _fitted(list(_running(work)), room - len(waiting)) + waiting
     table = Table.grid(padding=(0, 1))
     for label, time, text in rows:
