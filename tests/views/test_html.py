@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from berm import Workspace
+from berm.api.saved_plans import load_plan
 from berm.views.page.topology import Topology
 from tests.support.project import Project
 from tests.views.changing_stack import AWKWARD, SECRET, plan_changes
@@ -38,7 +39,7 @@ def pictured(page):
 
 def links(project):
     with Workspace(project.directory, sandbox=True, environment=project.environment).session("test") as session:
-        topology = Topology(session.load_plan(project.directory / "plan"))
+        topology = Topology(load_plan(session, project.directory / "plan"))
     return {(one.label, other.label): fate for one, ends in topology.links.items() for other, fate in ends.items()}
 
 

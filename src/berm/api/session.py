@@ -1,31 +1,29 @@
 """One run: its event loop, its providers and its hold on the state."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from berm.api.catalog import Catalog
 from berm.api.garbage import rarely_collected
-from berm.config import Config, LoadedConfig, Module
+from berm.config import LoadedConfig, Module
 from berm.config.inputs import undeclared
 from berm.diagnostics import BermError, Diagnostic, error, failure, raise_errors
 from berm.engine.blueprint import Blueprint
-from berm.engine.objects import add_schema, decode_state
+from berm.engine.objects import decode_state
 from berm.engine.plan import Applied, Change, DecodedState, Plan, PlanOptions
 from berm.engine.planner import make_plan
 from berm.engine.runtime import ProviderPool, Runtime
 from berm.engine.validator import validate
 from berm.engine.variables import Given
 from berm.engine.walk import Walk
-from berm.state.cipher import Cipher, is_encrypted
-from berm.state.files import replace_file, reporting
+from berm.state.files import replace_file
 from berm.state.model import Slot, State
 from berm.state.store import Store
 from berm.values import Value, identical
 from berm.values.secrecy import RUN_SECRETS, Pool
-from berm.version import __version__
 
 if TYPE_CHECKING:
     from berm.api.workspace import Workspace
@@ -137,60 +135,6 @@ class Session:
         self._blueprints.append((plan, walk.blueprint))
         return plan
 
-    def load_plan(self, path: Path) -> Plan:
-        plan = self._read_plan(path, self.workspace.load_snapshot)
-        plan.schemas = self.blueprint(plan).schemas
-        return plan
-
-    def load_changes(self, path: Path) -> Plan:
-        """A saved plan with an empty configuration, which is enough to show its changes, and far quicker to load."""
-        empty = LoadedConfig(Config(module=Module(directory="."), path=()), {}, [])
-        plan = self._read_plan(path, lambda *_: empty, only_shown=True)
-
-        async def find_schemas() -> None:
-            for change in (*plan.changes, *plan.drift):
-                await add_schema(plan.schemas, self.runtime.providers, change.provider.source, change.slot)
-
-        self.run(find_schemas())
-        return plan
-
-    def _read_plan(self, path: Path, load: Callable[..., LoadedConfig], *, only_shown: bool = False) -> Plan:
-        from berm.engine.planfile import parse_plan
-
-        with reporting(f'Failed to load "{path.name}" as a plan file'):
-            document = path.read_bytes()
-        try:
-            # The rule that a plan must be encrypted guards its apply, and learning of it means parsing the folder.
-            if not only_shown or is_encrypted(document):
-                document = self._plan_cipher().unseal(document).text
-        except ValueError as problem:
-            raise failure(f'Failed to load "{path.name}" as a plan file', f"It cannot be read: {problem}.") from None
-        plan = parse_plan(document, path.name, load)
-        self._check_world(plan)
-        return plan
-
-    def _plan_cipher(self) -> Cipher:
-        """A plan holds its own configuration, so the folder's may be broken by now."""
-        try:
-            module = self.workspace.root_module()
-        except BermError:
-            module = Module(directory=".")
-        return self.workspace.stores.use_encryption(module).plan
-
-    def save_plan(self, plan: Plan, path: Path) -> None:
-        from berm.engine.planfile import format_plan, is_plan
-
-        with reporting("Failed to write plan file"):
-            # A slip such as -out=main.tf or -out=terraform.tfstate must not cost the user that file.
-            held = path.read_bytes() if path.is_file() else None
-            named = path.name.endswith((".tf", ".tfvars", ".tfstate", ".tofu", ".tf.json"))
-            precious = held is not None and (named or b'"lineage"' in held) and not is_plan(held)
-            if (self._store and path.resolve() == self._store.storage.path) or precious:
-                raise failure("Failed to write plan file", f"{path.name} is not a plan, so it is left alone.")
-            replace_file(
-                path, self.workspace.stores.encryption.plan.seal(format_plan(plan), {"berm_plan": __version__})
-            )
-
     def link(
         self,
         config: LoadedConfig,
@@ -216,14 +160,19 @@ class Session:
     def decode(self, state: State, slots: list[Slot] | None = None) -> DecodedState:
         return self.run(decode_state(state, self.runtime.providers, slots))
 
-    def _check_world(self, plan: Plan) -> None:
+    @property
+    def state_path(self) -> Path | None:
+        """Of the state that is held, if it is a local file."""
+        return self._store.storage.path if self._store else None
+
+    def check_world(self, plan: Plan) -> None:
         if plan.sandbox != self.workspace.sandbox:
             made = "in the sandbox, so only -sandbox" if plan.sandbox else "for a real cloud, so no run with -sandbox"
             raise failure("Saved plan is for another cloud", f"This plan was made {made} can use it.")
 
     def apply(self, plan: Plan) -> Applied:
         """Failures are returned among the result's diagnostics, with the state saved."""
-        self._check_world(plan)
+        self.check_world(plan)
         if plan.errored:
             raise failure(
                 "Cannot apply incomplete plan", "Planning failed, so this plan lacks changes. Make a new one."

@@ -115,7 +115,9 @@ class Workspace:
                 plan = session.plan(options)
                 raise_errors(plan.diagnostics)
             elif not isinstance(plan, Plan):
-                plan = session.load_plan(self.directory / plan)
+                from berm.api.saved_plans import load_plan
+
+                plan = load_plan(session, self.directory / plan)
             result = session.apply(plan)
         raise_errors(result.diagnostics)
         return result

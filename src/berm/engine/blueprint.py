@@ -64,26 +64,31 @@ class Blueprint:
         With `generating`, an import may name a resource that is not written.
         """
         self = cls(config, providers)
+        await self.prepare(state, generating, drift)
+        nodes = [node for module in self.modules.values() for node in module.members]
+        linker = Linker(self.diagnostics, self._bound, self._decoded)
+        for member in nodes:
+            linker.link(member)
+        self._sort(nodes)
+        return self
+
+    async def prepare(self, state: State | None, generating: bool, drift: Iterable[Change]) -> None:
+        """Finds each block's provider and schema."""
         objects = {change.slot: change.provider for change in drift}
         objects.update({slot: stored.provider for slot, stored in state.objects.items()} if state else {})
         for source in dict.fromkeys(provider.source for provider in objects.values()):
-            self._spellings.setdefault(providers.catalog.identify(source), source)
+            self._spellings.setdefault(self._providers.catalog.identify(source), source)
         for module in self.modules.values():
             for node in module.resources.values():
                 await self._prepare_resource(node)
         for block in self.root.imports:
             await self._prepare_import(block, generating)
         await self._add_undeclared(objects)
-        nodes = [node for module in self.modules.values() for node in module.members]
-        for member in nodes:
-            if isinstance(member, ProviderNode):
-                await self._prepare_provider(member)
+        for module in self.modules.values():
+            for member in module.members:
+                if isinstance(member, ProviderNode):
+                    await self._prepare_provider(member)
         self._check_versions()
-        linker = Linker(self.diagnostics, self._bound, self._decoded)
-        for member in nodes:
-            linker.link(member)
-        self._sort(nodes)
-        return self
 
     def stored_source(self, source: ProviderSource) -> ProviderSource:
         """State keeps the address it had for a provider, so that the tool that wrote it can still read it."""

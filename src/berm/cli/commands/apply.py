@@ -1,3 +1,4 @@
+from berm.api.saved_plans import load_plan
 from berm.cli.flags import BACKUP, STATE_OUT, Flag, UsageError
 from berm.cli.invocation import Command, Invocation
 from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options, report
@@ -28,7 +29,7 @@ def run(invocation: Invocation, mode: PlanMode = "normal") -> int:
         raise failure("Plan file or auto-approve required", "With -json, berm cannot ask for approval.")
     with invocation.session("OperationTypeApply") as session:
         if saved:
-            plan = session.load_plan(invocation.directory / saved[0])
+            plan = load_plan(session, invocation.directory / saved[0])
             if arguments["destroy"] and plan.options.mode != "destroy":
                 raise UsageError(f"{saved[0]} is not a plan to destroy.")
             reporter.saved_plan(plan)

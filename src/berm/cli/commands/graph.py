@@ -1,4 +1,5 @@
 from berm.api.graph import apply_graph, destroy_graph, plan_graph
+from berm.api.saved_plans import load_plan
 from berm.cli.flags import VARIABLES, Flag, one_of
 from berm.cli.invocation import Command, Invocation
 from berm.diagnostics import raise_errors
@@ -15,7 +16,7 @@ def run(invocation: Invocation) -> int:
     with workspace.session() as session:
         if arguments["plan"] or type == "apply":
             saved, offline = arguments["plan"], PlanOptions(refresh=False, checks=False)
-            plan = session.load_plan(invocation.directory / saved) if saved else session.plan(offline)
+            plan = load_plan(session, invocation.directory / saved) if saved else session.plan(offline)
             raise_errors(plan.diagnostics)
             blueprint, state = session.blueprint(plan), plan.prior_state
         else:

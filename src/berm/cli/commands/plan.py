@@ -1,3 +1,4 @@
+from berm.api.saved_plans import save_plan
 from berm.cli.flags import Flag
 from berm.cli.invocation import Command, Invocation
 from berm.cli.planning import MODES, RUNNING, SCOPE, plan_options, report
@@ -15,7 +16,7 @@ def run(invocation: Invocation) -> int:
     with invocation.session() as session:
         plan = session.plan(plan_options(invocation))
         if out:
-            session.save_plan(plan, invocation.directory / out)
+            save_plan(session, plan, invocation.directory / out)
     written = generated and _write_generated(invocation, plan, generated)
     invocation.reporter.plan(plan)
     report(invocation, plan.diagnostics)

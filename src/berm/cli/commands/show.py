@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from berm.api.saved_plans import load_changes, load_unlinked
 from berm.api.session import Session
 from berm.api.surgery import exists
 from berm.cli.flags import MESSAGES, SHOW_SENSITIVE, VARIABLES, Flag, UsageError
@@ -58,7 +59,7 @@ def _show_config(invocation: Invocation) -> int:
 
 
 def _show_plan(invocation: Invocation, session: Session, path: Path) -> None:
-    plan = session.load_plan(path) if invocation.arguments["json"] else session.load_changes(path)
+    plan = load_unlinked(session, path) if invocation.arguments["json"] else load_changes(session, path)
     if invocation.arguments["json"]:
         from berm.views.plan_json import plan_json
 
