@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,11 @@ class Stack:
 
     def plan(self, *given):
         return self.give(*given).run("plan", "-out=saved").stdout
+
+    def store_private(self, private):
+        state = self.project.state()
+        state["resources"][0]["instances"][0]["private"] = base64.b64encode(private).decode()
+        self.project.state_path.write_text(json.dumps(state))
 
     def kept(self):
         notes = json.loads(base64.b64decode(self.project.instances()[SERVER]["private"])).get("berm", {})
@@ -149,15 +155,19 @@ def test_text_that_is_unknown_until_apply_is_kept_too(stack):
 def test_the_text_is_learnt_by_an_apply_that_changes_nothing(stack, note):
     project = stack.give(OLD)
     project.apply()
-    state = project.state()
-    private = json.dumps({"berm": {"user_data_text": note}})
-    state["resources"][0]["instances"][0]["private"] = base64.b64encode(private.encode()).decode()
-    project.state_path.write_text(json.dumps(state))
+    stack.store_private(json.dumps({"berm": {"user_data_text": note}}).encode())
 
     assert UNKNOWN in stack.plan(NEW)
     stack.give(OLD).assert_no_changes()
     assert "0 added, 0 changed, 0 destroyed" in project.apply().text
     assert DIFF in stack.plan(NEW)
+
+
+def test_the_stored_sample_still_opens(stack):
+    stack.give(OLD).apply()
+    stack.store_private(Path(__file__).with_name("user_data_note.json").read_bytes())
+    shown = stack.plan(NEW)
+    assert DIFF in shown and HIDDEN not in shown
 
 
 def test_the_go_provider_shares_the_state(stack, tofu):
