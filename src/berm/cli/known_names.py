@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from berm.addresses import format_module, in_module
 from berm.api.named_states import NamedStates
 from berm.api.workspace import Workspace
 from berm.cli.flags import STATE, VARIABLES, Arguments
@@ -40,11 +39,8 @@ def _names(kind: str, workspace: Workspace) -> Iterator[str]:
         return
     for address in (slot.address for slot in state.slots()):
         if kind in ("targets", "stored"):
-            for depth, (name, _) in enumerate(address.module):
-                yield in_module(address.module[:depth], f"module.{name}")
-                yield format_module(address.module[: depth + 1])
-            yield in_module(address.module, str(address.resource))
-        if kind != "managed" or address.resource.mode == "managed":
+            yield from map(str, address.targets())
+        elif kind != "managed" or address.resource.mode == "managed":
             yield str(address)
 
 

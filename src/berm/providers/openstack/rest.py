@@ -39,7 +39,7 @@ TAGS: Fields = {
 }
 TEN_MINUTES = {"create": 600, "delete": 600}
 
-_GONE = ("DELETED", "SOFT_DELETED")
+GONE = ("DELETED", "SOFT_DELETED")
 _MOST_SUGGESTED = 8
 
 
@@ -133,7 +133,7 @@ class RestResource(Recoverable[Cloud]):
 
     async def look(self, op: Op) -> Data | None:
         body = await self.objects(op).fetch(self.key(op), op.values.get("name"))
-        return body if body and body.get("status") not in _GONE else None
+        return body if body and body.get("status") not in GONE else None
 
     async def candidates(self, op: Op) -> list[Data]:
         return await self.objects(op).named(op.values.get("name") or "")
@@ -154,7 +154,7 @@ class RestResource(Recoverable[Cloud]):
 
     async def read(self, op: Op) -> bool:
         body = await self.objects(op).get(self.key(op), op.values.get("name"))
-        if body is None or body.get("status") in _GONE:
+        if body is None or body.get("status") in GONE:
             return False
         await self.observe(op, body)
         return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 
-from berm.values import DYNAMIC, Keyed, Marked, Null, ObjectType, Sequence, Type, Unknown, Value, is_number
+from berm.values import DYNAMIC, Keyed, Marked, Null, ObjectType, Sequence, Type, Unknown, Value, is_number, unmark
 from berm.views.diff.alignment import Pair, align, align_unordered
 from berm.views.diff.nodes import Digits
 
@@ -30,10 +30,6 @@ def json_kind(value: Value) -> type:
     return Digits if is_number(value) else type(value)
 
 
-def _bare(value: Value) -> Value:
-    return value.value if isinstance(value, Marked) else value
-
-
 def _contents(elements: Iterable[Value]) -> list[Hashable]:
     return [element if type(element) is str else _content(element) for element in elements]
 
@@ -43,7 +39,7 @@ def _content(value: Value) -> Hashable:
     if isinstance(value, Marked):
         return _content(value.value)
     if isinstance(value, Keyed):
-        known = [key for key, member in value.items() if type(_bare(member)) is not Unknown]
+        known = [key for key, member in value.items() if type(unmark(member)[0]) is not Unknown]
         return frozenset(zip(known, _contents(map(value.__getitem__, known)), strict=True))
     if isinstance(value, Sequence):
         return tuple(_contents(value))
@@ -60,7 +56,7 @@ def _relation(old: tuple[Value, ...], new: tuple[Value, ...], element: Type) -> 
         return lines.get(text) or lines.setdefault(text, frozenset(text.split("\n")))
 
     def related(left: int, right: int) -> bool:
-        a, b = _bare(old[left]), _bare(new[right])
+        a, b = unmark(old[left])[0], unmark(new[right])[0]
         if isinstance(a, str) and isinstance(b, str):
             return len(lines_of(a)) + len(lines_of(b)) > 2 and not lines_of(a).isdisjoint(lines_of(b))
         return isinstance(element, ObjectType) or (element is DYNAMIC and isinstance(a, Keyed) and isinstance(b, Keyed))

@@ -6,7 +6,7 @@ from berm.provider.fields import Data
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS
-from berm.providers.openstack.rest import wait_for
+from berm.providers.openstack.rest import GONE, wait_for
 
 _TASK = "OS-EXT-STS:task_state"
 _WAKING = {
@@ -18,7 +18,6 @@ _WAKING = {
 }
 _RESTING = {"SHUTOFF": "os-stop", "PAUSED": "pause"}
 _STABLE = ("ACTIVE", "VERIFY_RESIZE", "RESCUE", *_WAKING)
-_DELETED = ("DELETED", "SOFT_DELETED")
 # Nova lets no other kind of server be resized or rebuilt.
 CHANGEABLE = ("ACTIVE", "SHUTOFF")
 POWER_STATES = ("active", "shutoff", "shelved_offloaded", "paused")
@@ -40,7 +39,7 @@ async def at_rest(op: Op, *statuses: str) -> Data:
         status, task = server.get("status"), server.get(_TASK)
         if status == "ERROR" and not task:
             raise fault(server)
-        if status in _DELETED:
+        if status in GONE:
             raise CallError(f"The server {op['id']} is in status {status}: something else deleted it.")
         if status in (statuses or _STABLE) and not task:
             return None
@@ -108,7 +107,7 @@ async def end_rescue(op: Op) -> None:
 
 def undeleted(server: Data | None) -> str | None:
     """Nova sets the task before it answers a delete, and drops it if the host fails to carry that out."""
-    if server is None or server.get("status") in _DELETED:
+    if server is None or server.get("status") in GONE:
         return None
     if server.get("status") == "ERROR" and _TASK in server and not server[_TASK]:
         raise fault(server)
