@@ -85,15 +85,15 @@ def has_tags(parameter: str, values: list[str]) -> Test:
     return lambda document: TAG_FILTERS[parameter](wanted, document["tags"])
 
 
-def requested_order(call: Call) -> list[tuple[str, str]]:
+def requested_order(call: Call, default: str = "desc") -> list[tuple[str, str]]:
     """Keys and directions from `sort=key:dir,...` or `sort_key` and `sort_dir`, unchecked."""
     query = call.request.query
     if sort := call.parameter("sort"):
         pairs = (item.strip().partition(":") for item in sort.split(","))
-        return [(key, direction or "desc") for key, _, direction in pairs]
+        return [(key, direction or default) for key, _, direction in pairs]
     directions = query.get("sort_dir", [])
     keys = query.get("sort_key", ["created_at"] if directions else [])
-    padded = directions + (directions[:1] or ["desc"]) * len(keys)
+    padded = directions + (directions[:1] or [default]) * len(keys)
     return list(zip(keys, padded, strict=False))
 
 

@@ -83,7 +83,7 @@ def _page(call: Call, kind: Part, index: Index) -> Json:
     marker = call.store.get(kind.table, marker_id) if marker_id else None
     if marker_id and not marker:
         raise ApiError(400, f"Supplied pagination marker '{marker_id}' is not valid.")
-    order = [(key, direction == "desc") for key, direction in requested_order(call)]
+    order = [(key, direction == "desc") for key, direction in requested_order(call, default="asc")]
     found = select(call, kind.table, index, _tests(call, kind), limit=limit, marker=marker, order=order)
     links = [{"rel": "next", "href": call.url(marker=found[-1]["id"])}] if len(found) == limit else []
     wanted = call.request.query.get("fields")
