@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 import threading
 
@@ -107,6 +108,41 @@ def test_cancelling_an_apply_starts_nothing_new_and_saves(project):
 
     asyncio.run(main())
     assert list(project.instances()) == ["terraform_data.held"]
+
+
+def test_a_signal_to_another_thread_still_interrupts(project):
+    def signal_this_thread():
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+
+    async def sleep_for_ever():
+        threading.Timer(0.05, signal_this_thread).start()
+        await asyncio.Event().wait()
+
+    with Workspace(project.directory).session() as session:
+        before = signal.signal(signal.SIGUSR1, lambda *_: session.interrupt())
+        try:
+            with pytest.raises(BermError, match="Operation interrupted"):
+                session.run(sleep_for_ever())
+        finally:
+            signal.signal(signal.SIGUSR1, before)
+
+
+def test_home_is_that_of_the_given_environment(project, berm_sandbox):
+    project.write("child", "home/name").write('output "word" { value = file("~/name") }', "child/main.tf")
+    project.write("""
+        module "child" { source = "./${file("~/name")}" }
+        resource "openstack_images_image_v2" "disk" {
+          name             = module.child.word
+          local_file_path  = "~/name"
+          disk_format      = "raw"
+          container_format = "bare"
+        }
+        output "all" { value = [pathexpand("~"), module.child.word, openstack_images_image_v2.disk.size_bytes] }
+    """)
+    home = str(project.directory / "home")
+    workspace = Workspace(project.directory, environment=berm_sandbox.environment() | {"HOME": home})
+    workspace.apply()
+    assert list(workspace.outputs()["all"]) == [home, "child", 5]
 
 
 @pytest.mark.parametrize("round", range(2))

@@ -194,7 +194,7 @@ def test_a_backend_is_evaluated_without_the_modules(write):
     )
     module = load_module(directory)
     decoder = Decoder(module.backend.body, BlockSchema({"path": AttributeSchema(STRING, optional=True)}))
-    context = EarlyEvaluator(module, directory, lambda _: None).context(decoder.traversals, "the backend")
+    context = EarlyEvaluator(module, directory, {}, lambda _: None).context(decoder.traversals, "the backend")
     assert decoder.evaluate(context) == {"path": "./a"}
 
 

@@ -32,7 +32,7 @@ def with_files(folder):
 
 
 def planning(folder):
-    return Functions(folder, plan_time="2030-01-02T03:04:05Z", applying=False)
+    return Functions(folder, {}, plan_time="2030-01-02T03:04:05Z", applying=False)
 
 
 @pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: path.stem)

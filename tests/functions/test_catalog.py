@@ -20,7 +20,7 @@ from tests.support.expressions import evaluate
 
 @pytest.fixture
 def applying(tmp_path):
-    return Functions(tmp_path, plan_time="2030-01-02T03:04:05Z", applying=True)
+    return Functions(tmp_path, {}, plan_time="2030-01-02T03:04:05Z", applying=True)
 
 
 def test_signatures_are_those_of_tofu(tofu, applying):
@@ -54,14 +54,14 @@ print(sorted({"re2", "regex", "yaml", "cryptography", "bcrypt", "berm.functions.
 
 
 def test_type_is_only_in_the_console_and_plantimestamp_never(tmp_path, applying):
-    console = Functions(tmp_path, plan_time=None, applying=True, console=True)
+    console = Functions(tmp_path, {}, plan_time=None, applying=True, console=True)
     assert set(console.names()) - set(applying.names()) == {"type", "core::type"}
     assert (applying.get("type"), console.get("plantimestamp")) == (None, None)
 
 
 def test_plantimestamp(tmp_path, applying):
     assert applying.get("plantimestamp").call([]) == "2030-01-02T03:04:05Z"
-    assert Functions(tmp_path, plan_time=None, applying=False).get("plantimestamp").call([]) == Unknown(STRING)
+    assert Functions(tmp_path, {}, plan_time=None, applying=False).get("plantimestamp").call([]) == Unknown(STRING)
 
 
 def test_timestamp_and_uuid_while_applying(applying):
@@ -107,8 +107,7 @@ def test_paths_start_from_the_base_folder_or_home(tmp_path, monkeypatch):
     (base / "a.txt").write_text("base")
     (tmp_path / "a.txt").write_text("home")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    functions = Functions(base, plan_time=None, applying=False)
+    functions = Functions(base, {"HOME": str(tmp_path)}, plan_time=None, applying=False)
     found = evaluate(
         '[file("a.txt"), file("~/a.txt"), abspath("x"), pathexpand("~"), fileset(".", "*")]', functions.get
     )

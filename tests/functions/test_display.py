@@ -48,7 +48,7 @@ PRINTED = {
 
 
 def test_printed(tmp_path):
-    console = Functions(tmp_path, plan_time=None, applying=True, console=True)
+    console = Functions(tmp_path, {}, plan_time=None, applying=True, console=True)
     assert {expression: format_value(evaluate(expression, console.get)) for expression in PRINTED} == PRINTED
 
 

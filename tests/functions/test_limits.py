@@ -82,10 +82,10 @@ def test_faults_of_tofu_are_not_copied(expression, expected):
     assert run_berm(expression) == expected
 
 
-def test_templates_recurse_as_deeply_as_in_tofu(tmp_path, monkeypatch):
+def test_templates_recurse_as_deeply_as_in_tofu(tmp_path):
     functions = planning(with_files(tmp_path))
     assert evaluate('templatefile("countdown.tftpl", {n = 1024})', functions.get) == "." * 1024
-    monkeypatch.setenv("TF_TEMPLATE_RECURSION_DEPTH", "3")
+    functions.environment = {"TF_TEMPLATE_RECURSION_DEPTH": "3"}
     with pytest.raises(BermError, match="maximum recursion depth 3"):
         evaluate('templatefile("countdown.tftpl", {n = 4})', functions.get)
 

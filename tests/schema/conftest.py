@@ -12,7 +12,7 @@ from berm.values import DYNAMIC, NUMBER, STRING, UNKNOWN, convert, list_of, map_
 
 @pytest.fixture
 def context():
-    return Context(EarlyEvaluator(Module(directory="."), Path(), lambda _: None), {"unknown": UNKNOWN})
+    return Context(EarlyEvaluator(Module(directory="."), Path(), {}, lambda _: None), {"unknown": UNKNOWN})
 
 
 @pytest.fixture

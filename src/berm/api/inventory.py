@@ -81,7 +81,7 @@ def provider_schemas(session: Session) -> dict[ProviderSource, ProviderSchemas]:
 
 def _functions(source: ProviderSource, provider: Provider) -> dict[str, Function | None]:
     if source == BUILTIN_PROVIDER:
-        builtins, prefix = Functions(Path(), plan_time=None, applying=False), f"provider::{source.type}::"
+        builtins, prefix = Functions(Path(), {}, plan_time=None, applying=False), f"provider::{source.type}::"
         return {name.removeprefix(prefix): builtins.get(name) for name in builtins.names() if name.startswith(prefix)}
     if isinstance(provider, FunctionSource):
         return {name: provider.function(name) for name in sorted(provider.function_names())}

@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+async def _wake_for_signals() -> None:
+    """A signal that comes just before the loop sleeps, or to another thread, is handled only once the loop wakes."""
+    while True:
+        await asyncio.sleep(0.2)
+
+
 class Session:
     def __init__(self, workspace: "Workspace", operation: str, cleanup: ExitStack) -> None:
         with suppress(RuntimeError):
@@ -47,6 +53,7 @@ class Session:
         self.runtime = Runtime(
             directory=workspace.directory,
             cwd=workspace.cwd,
+            environment=workspace.environment,
             workspace=workspace.name,
             providers=ProviderPool(Catalog(workspace, cleanup)),
             listener=workspace.tell,
@@ -86,7 +93,11 @@ class Session:
         results: list[T] = []
 
         async def keep() -> None:
-            results.append(await work)
+            waking = asyncio.create_task(_wake_for_signals())
+            try:
+                results.append(await work)
+            finally:
+                waking.cancel()
 
         self._runner.run(keep())
         return results[0]

@@ -201,7 +201,7 @@ class Workspace:
     def load(self, start: str = ".", **options: Any) -> LoadedConfig:
         """`start` is the root module's folder, and the options are those of `load_config`."""
         options |= {"start": start, "data_dir": self.data_dir, "workspace": self.name}
-        return load_config(self.directory, root_variables=self.input_value, **options)
+        return load_config(self.directory, root_variables=self.input_value, environment=self.environment, **options)
 
     def load_snapshot(self, sources: Mapping[str, Source], variables: Mapping[str, Value], name: str) -> LoadedConfig:
         def value(variable: Variable) -> Value | None:
@@ -210,6 +210,7 @@ class Workspace:
         return load_config(
             self.directory,
             root_variables=value,
+            environment=self.environment,
             sources=sources,
             data_dir=self.data_dir,
             workspace=name,
@@ -242,4 +243,4 @@ class Workspace:
                 self.input_value(variable) if variables is None or variable.ephemeral else variables.get(variable.name)
             )
 
-        return EarlyEvaluator(module, self.directory, value, self.name)
+        return EarlyEvaluator(module, self.directory, self.environment, value, self.name)

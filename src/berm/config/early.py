@@ -1,7 +1,7 @@
 """Evaluation before any provider or state exists, for module sources and backend blocks."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,11 +24,17 @@ class EarlyEvaluator:
     """Gives one module's variables and locals, each computed when first needed. It is an `hcl.Scope`."""
 
     def __init__(
-        self, module: Module, directory: Path, root_variables: RootVariables, workspace: str = "default"
+        self,
+        module: Module,
+        directory: Path,
+        environment: Mapping[str, str],
+        root_variables: RootVariables,
+        workspace: str = "default",
     ) -> None:
         self.memo: dict[int, Value] = {}
         self._module = module
         self._directory = directory
+        self._environment = environment
         self._root_variables = root_variables
         self._workspace = workspace
         self._root = self
@@ -36,7 +42,7 @@ class EarlyEvaluator:
         self._values: dict[_Name, Value] = {}
 
     def child(self, call: ModuleCall, module: Module) -> "EarlyEvaluator":
-        child = EarlyEvaluator(module, self._directory, self._root_variables, self._workspace)
+        child = EarlyEvaluator(module, self._directory, self._environment, self._root_variables, self._workspace)
         child._root, child._caller = self._root, (self, call)
         return child
 
@@ -139,4 +145,4 @@ class EarlyEvaluator:
     def _functions(self) -> "Functions":
         from berm.functions import Functions
 
-        return Functions(self._directory, plan_time=None, applying=False)
+        return Functions(self._directory, self._environment, plan_time=None, applying=False)

@@ -25,6 +25,7 @@ def load_config(
     directory: Path,
     *,
     root_variables: RootVariables,
+    environment: Mapping[str, str] = {},
     sources: Mapping[str, Source] | None = None,
     start: str = ".",
     data_dir: str = ".terraform",
@@ -40,7 +41,9 @@ def load_config(
     files = Files(directory, sources, trees)
     loader = _Loader(files, finder(files, data_dir, installed_as))
     folder = loader.folder(join(".", start))
-    root = loader.visit(_Visit(folder, EarlyEvaluator(folder.module, directory, root_variables, workspace)))
+    root = loader.visit(
+        _Visit(folder, EarlyEvaluator(folder.module, directory, environment, root_variables, workspace))
+    )
     return LoadedConfig(root, files.used, loader.conclude())
 
 

@@ -1,12 +1,10 @@
 """Reads test files, and the modules that their runs name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from berm.addresses import ModulePath
-from berm.config.early import RootVariables
 from berm.config.files import Files, parse
-from berm.config.loader import load_config
 from berm.config.model import LoadedConfig
 from berm.config.module_sources import ModuleFinder
 from berm.config.reader import Reader
@@ -21,7 +19,7 @@ def installed_path(file: SuiteFile, run: Run) -> ModulePath:
 
 
 def load_suite(
-    directory: Path, names: Iterable[str], *, root_variables: RootVariables, data_dir: str, workspace: str
+    directory: Path, names: Iterable[str], data_dir: str, load: Callable[..., LoadedConfig]
 ) -> tuple[list[SuiteFile], list[Diagnostic]]:
     """The files and the warnings about them. Raises `BermError` with every problem."""
     files, reader = Files(directory, None), Reader()
@@ -40,14 +38,7 @@ def load_suite(
             with reader.collecting(run.call.range):
                 folder = finder.folder(run.call, ".", path)
                 if folder not in loaded:
-                    loaded[folder] = load_config(
-                        directory,
-                        root_variables=root_variables,
-                        start=folder,
-                        data_dir=data_dir,
-                        workspace=workspace,
-                        installed_as=path,
-                    )
+                    loaded[folder] = load(folder, installed_as=path)
                 file.modules[position] = loaded[folder]
     raise_errors(reader.diagnostics)
     return suite, reader.diagnostics

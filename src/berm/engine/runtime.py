@@ -1,6 +1,6 @@
 """What surrounds a run: the working directory, the providers, and whoever is watching."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -86,6 +86,7 @@ class ProviderPool:
 class Runtime(Struct, kw_only=True):
     directory: Path
     cwd: Path  # where the user started berm, before -chdir
+    environment: Mapping[str, str]
     workspace: str
     providers: ProviderPool
     listener: Listener

@@ -24,7 +24,9 @@ class Globals:
         self, runtime: Runtime, root: ModuleNodes, timestamp: str | None, applying: bool, console: bool
     ) -> None:
         self._providers = runtime.providers
-        self._make = partial(Functions, runtime.directory, plan_time=timestamp, applying=applying, console=console)
+        self._make = partial(
+            Functions, runtime.directory, runtime.environment, plan_time=timestamp, applying=applying, console=console
+        )
         self._functions: dict[object, Functions] = {}
         self.constants: dict[str, Value] = {
             "root": root.config.module.directory,

@@ -1,5 +1,6 @@
 """Which functions exist, and where each is declared."""
 
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -70,6 +71,7 @@ class Functions:
     def __init__(
         self,
         base_dir: Path,
+        environment: Mapping[str, str],
         *,
         plan_time: str | None,
         applying: bool,
@@ -77,6 +79,7 @@ class Functions:
         provided: Provided | None = None,
     ) -> None:
         self.base_dir = base_dir.absolute()
+        self.environment = environment
         self.plan_time = plan_time
         self.applying = applying
         self.templates: dict[tuple[str, str], Expression] = {}  # parsed, by file name and text

@@ -11,6 +11,7 @@ from berm.functions.catalog import Functions
 from berm.functions.declare import INNER_MARKS, NEEDS_RUN, Drawn, QuotingError, Takes, builtin
 from berm.functions.encodings import to_base64
 from berm.hcl.interface import FunctionError
+from berm.paths import home_folder
 from berm.values import BOOL, MAX_TEXT, STRING, Value, make_set, quote, set_of, text
 
 PATH = Takes(STRING, INNER_MARKS)
@@ -21,10 +22,10 @@ def _clean(path: str) -> str:
     return cleaned[1:] if cleaned.startswith("//") else cleaned
 
 
-def _expand_home(path: str) -> str:
+def _expand_home(run: Functions, path: str) -> str:
     if path.startswith("~") and path[1:2] not in ("", "/", "\\"):
         raise FunctionError("cannot expand user-specific home dir")
-    return _clean(f"{os.path.expanduser('~')}/{path[1:]}") if path.startswith("~") else path
+    return _clean(f"{home_folder(run.environment)}/{path[1:]}") if path.startswith("~") else path
 
 
 def _absolute(run: Functions, path: str) -> str:
@@ -46,7 +47,7 @@ def _reporting(path: str, position: int | None = None) -> Iterator[None]:
 def _locate(run: Functions, path: str) -> str:
     if "\0" in path:
         raise FunctionError("a path cannot contain a NUL character", 0)
-    return _absolute(run, _expand_home(path))
+    return _absolute(run, _expand_home(run, path))
 
 
 @contextmanager
@@ -113,7 +114,7 @@ def fileset(run: Functions, path: str, pattern: str) -> Value:
 
 
 abspath = builtin(STRING, NEEDS_RUN, path=STRING)(_absolute)
-pathexpand = builtin(STRING, path=STRING)(_expand_home)
+pathexpand = builtin(STRING, NEEDS_RUN, path=STRING)(_expand_home)
 
 
 @builtin(STRING, path=STRING)

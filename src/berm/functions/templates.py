@@ -1,6 +1,5 @@
 """Rendering a template with its own variables."""
 
-import os
 import sys
 from collections.abc import Iterable
 
@@ -50,9 +49,9 @@ class _TemplateScope:
         return self._run.names()
 
 
-def _max_depth() -> int:
+def _max_depth(run: Functions) -> int:
     try:
-        return int(os.environ.get(_DEPTH_VARIABLE) or _DEFAULT_DEPTH)
+        return int(run.environment.get(_DEPTH_VARIABLE) or _DEFAULT_DEPTH)
     except ValueError:
         raise FunctionError(f"{_DEPTH_VARIABLE} must be a whole number") from None
 
@@ -82,7 +81,7 @@ def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Va
     frames = _FRAMES_PER_LEVEL if 1 < run.template_depth <= _DEFAULT_DEPTH + 1 else 0
     sys.setrecursionlimit(sys.getrecursionlimit() + frames)
     try:
-        if run.template_depth > _max_depth() + 1:
+        if run.template_depth > _max_depth(run) + 1:
             raise _TooDeep
         return _evaluate(run, filename, content, variables)
     except BermError as problem:
@@ -91,7 +90,7 @@ def _render(run: Functions, filename: str, content: str, variables: Keyed) -> Va
         if run.template_depth > 1:
             raise _TooDeep from None
         raise QuotingError(
-            f"maximum recursion depth {_max_depth()} reached in {{}}", Drawn(quote(filename), 0)
+            f"maximum recursion depth {_max_depth(run)} reached in {{}}", Drawn(quote(filename), 0)
         ) from None
     finally:
         run.template_depth -= 1

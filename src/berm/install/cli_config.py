@@ -13,6 +13,7 @@ from berm.config import parse_provider_source
 from berm.diagnostics import BermError, Diagnostic, did_you_mean, warning
 from berm.hcl import read_source
 from berm.install.config_syntax import Items, invalid, parse_items
+from berm.paths import home_folder
 
 Pattern = tuple[str, str, str]  # host, namespace and type, each of which may be "*"
 
@@ -58,10 +59,6 @@ def normal_host(host: str) -> str:
         return host.encode().decode("idna") if "xn--" in host else host
     except UnicodeError:
         return host
-
-
-def home_folder(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("HOME") or Path.home())
 
 
 def load_cli_config(directory: Path, environment: Mapping[str, str]) -> CliConfig:

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from berm.diagnostics import failure
-from berm.install.cli_config import CliConfig, home_folder
+from berm.install.cli_config import CliConfig
 from berm.install.installed import PLATFORM
 from berm.install.programs import run_program
+from berm.paths import home_folder
 
 
 class _HelperReply(msgspec.Struct):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from berm.addresses import ProviderSource
 from berm.diagnostics import Range, failure
-from berm.install.cli_config import Method, home_folder
+from berm.install.cli_config import Method
 from berm.install.context import Context
 from berm.install.installed import public_names
 from berm.install.lock_file import Lock
@@ -16,6 +16,7 @@ from berm.install.mirrors import FolderMirror, NetworkMirror
 from berm.install.packages import Offer, Origin, Release
 from berm.install.provider_versions import Constraints, is_release, newest
 from berm.install.registry import Registry
+from berm.paths import home_folder
 
 
 class Requirement(Struct):

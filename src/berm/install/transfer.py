@@ -35,7 +35,7 @@ class Sink(NamedTuple):
 class Transfers:
     def __init__(self, directory: Path, environment: Mapping[str, str], say: Callable[[str], None]) -> None:
         self._say = say
-        self._authority = read_pem(environment.get("SSL_CERT_FILE", ""), directory, "SSL_CERT_FILE")
+        self._authority = read_pem(environment.get("SSL_CERT_FILE", ""), directory, environment, "SSL_CERT_FILE")
         self._proxies = Proxies.from_environment(environment)
         asked = [int(text) for name in _RETRY_VARIABLES if (text := environment.get(name, "")).isdecimal()]
         self._retries = max(asked, default=_RETRIES)

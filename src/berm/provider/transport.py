@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from msgspec import Struct
 
 from berm.diagnostics import failure
+from berm.paths import local_path
 
 
 class Proxies(Struct, frozen=True):
@@ -79,12 +80,12 @@ def url_of(root: str, path: Sequence[str], query: Sequence[tuple[str, Any]] = ()
     return "/".join([root, *segments]) + (f"?{urlencode(parameters, quote_via=quote)}" if query else "")
 
 
-def read_pem(path_or_contents: str, directory: Path, argument: str) -> str:
+def read_pem(path_or_contents: str, directory: Path, environment: Mapping[str, str], argument: str) -> str:
     if not path_or_contents or "-----BEGIN" in path_or_contents:
         return path_or_contents
     try:
         # Only comments can hold anything but ASCII, and the ssl module refuses them.
-        return (directory / Path(path_or_contents).expanduser()).read_text("ascii", errors="ignore")
+        return local_path(path_or_contents, directory, environment).read_text("ascii", errors="ignore")
     except (OSError, ValueError, RuntimeError) as problem:
         reason = getattr(problem, "strerror", None) or "not a path"
         # A key in another encoding is not a path, and must not be printed as one.

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from berm.paths import local_path
 from berm.schema import AttributeSchema, BlockSchema
 from berm.values import BOOL, NUMBER, STRING, Null, Object, Type, to_plain
 
@@ -17,10 +18,7 @@ class Local(Struct, frozen=True):
     environment: Mapping[str, str]
 
     def path(self, text: str) -> Path:
-        """Resolves a path in which `~` may stand for the home directory."""
-        if (text == "~" or text.startswith("~/")) and "HOME" in self.environment:
-            text = self.environment["HOME"] + text[1:]
-        return self.directory / text
+        return local_path(text, self.directory, self.environment)
 
 
 def arguments(required: str, /, **types: Type) -> BlockSchema:

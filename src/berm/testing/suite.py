@@ -18,13 +18,8 @@ from berm.testing.setup import Setup
 
 def load_tests(workspace: Workspace, test_directory: str) -> tuple[list[SuiteFile], list[Diagnostic]]:
     """The files and the warnings about them. Raises `BermError`."""
-    return load_suite(
-        workspace.directory,
-        Files(workspace.directory, None).test_files(test_directory),
-        root_variables=workspace.input_value,
-        data_dir=workspace.data_dir,
-        workspace=workspace.name,
-    )
+    names = Files(workspace.directory, None).test_files(test_directory)
+    return load_suite(workspace.directory, names, workspace.data_dir, workspace.load)
 
 
 def validate_tests(workspace: Workspace, test_directory: str) -> list[Diagnostic]:

@@ -23,7 +23,7 @@ class RunVariables:
     def __init__(
         self, workspace: Workspace, file: SuiteFile, run: Run, module: Module, runs: Mapping[str, Object]
     ) -> None:
-        self._functions = Functions(workspace.directory, plan_time=None, applying=True)
+        self._functions = Functions(workspace.directory, workspace.environment, plan_time=None, applying=True)
         self.written: dict[str, Given] = {}  # by the test file
         self._inputs = workspace.inputs
         self._run = run

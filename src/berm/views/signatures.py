@@ -19,7 +19,7 @@ _RETIRED = ("list", "map")  # a call only says what replaces them
 
 
 def functions_json() -> Json:
-    functions = Functions(Path(), plan_time=None, applying=False)
+    functions = Functions(Path(), {}, plan_time=None, applying=False)
     names = [name for name in functions.names() if "::" not in name and name not in _RETIRED]
     plain = signatures_json({name: functions.get(name) for name in names}) | _GUARDS
     signatures = {prefix + name: signature for name, signature in plain.items() for prefix in ("", "core::")}

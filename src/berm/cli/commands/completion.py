@@ -5,6 +5,7 @@ from berm.cli.completion import candidates
 from berm.cli.flags import Flag, UsageError
 from berm.cli.invocation import Command, Invocation
 from berm.cli.shells import SCRIPTS, for_bash
+from berm.paths import home_folder
 
 
 def run(invocation: Invocation) -> int:
@@ -41,7 +42,7 @@ def _answer(invocation: Invocation, line: str, shells: list[str]) -> None:
 def _places(invocation: Invocation, shells: list[str]) -> dict[str, tuple[Path, Path]]:
     """Each shell's start-up file and berm's script for it: for the shell named, or for all that have the former."""
     variable = invocation.process.environment.get
-    home = Path(variable("HOME") or Path.home())
+    home = home_folder(invocation.process.environment)
     folder = Path(variable("XDG_DATA_HOME") or home / ".local/share") / "berm"
     start_ups = {
         "bash": home / ".bashrc",

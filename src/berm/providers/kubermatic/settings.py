@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from berm.paths import local_path
 from berm.provider.errors import CallError
 from berm.provider.fields import OPTIONAL, SENSITIVE, Data, Fields, boolean, string
 from berm.provider.transport import Proxies, Transport, read_pem
@@ -33,17 +34,13 @@ def resolve(block: Data, environment: Mapping[str, str], directory: Path) -> Set
         for name, field in FIELDS.items()
     }
 
-    def place(name: str) -> Path:
-        text = str(given[name])
-        return Path(environment.get("HOME", "~"), text[2:]) if text.startswith("~/") else directory / text
-
     transport = Transport(
-        authority=read_pem(given["cacert_file"], directory, "cacert_file"),
+        authority=read_pem(given["cacert_file"], directory, environment, "cacert_file"),
         proxies=Proxies.from_environment(environment),
         log=any(str(given[name]).lower() in ("1", "t", "true") for name in ("debug", "development")),
-        log_file=_writable(place("log_path")) if given["log_path"] else None,
+        log_file=_writable(local_path(given["log_path"], directory, environment)) if given["log_path"] else None,
     )
-    token = given["token"].strip() or _read_token(place("token_path"))
+    token = given["token"].strip() or _read_token(local_path(given["token_path"], directory, environment))
     if not (token.isascii() and token.isprintable() and token):
         raise CallError("The Kubermatic token must be one line of ASCII text, and nothing else.")
     return Settings(_host(given["host"].strip()), token, transport)

@@ -1,7 +1,6 @@
 """What a resource's code sees of OpenStack: one region, as one user."""
 
-import os.path
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +20,7 @@ class Cloud:
         region: str,
         identity: Identity,
         variables: Mapping[str, str],
-        directory: Path,
+        local_path: Callable[[str], Path],
         confined: bool,
     ) -> None:
         self._session = session
@@ -31,10 +30,7 @@ class Cloud:
         self.variables = variables
         self.client = session.client  # with the provider's certificates and proxies, and without its token
         self.confined = confined  # whether no host but the cloud may be reached
-        self._directory = directory
-
-    def local_path(self, text: str) -> Path:
-        return self._directory / os.path.expanduser(text)
+        self.local_path = local_path
 
     def service(self, type: str) -> Service:
         services, key = self._session.services, (self._region, type)

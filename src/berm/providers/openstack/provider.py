@@ -1,11 +1,13 @@
 """The provider's types, and the cloud that each operation runs against."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from berm.addresses import Mode
 from berm.diagnostics import Diagnostic, failure
+from berm.paths import local_path
 from berm.provider.comparison import is_known
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data, Fields
@@ -106,7 +108,8 @@ class OpenStackProvider(NativeProvider["Cloud"]):
 
         session = self._open()[1]
         who = (await session.token()).identity
-        return Cloud(session, "" if self._confined else region, who, self._defaults, self._directory, self._confined)
+        locate = partial(local_path, directory=self._directory, environment=self._environment)
+        return Cloud(session, "" if self._confined else region, who, self._defaults, locate, self._confined)
 
     async def connect(self, declaration: Any, op: Operation["Cloud"]) -> None:
         settings = self._open()[0]

@@ -109,9 +109,9 @@ def resolve(block: Data, environment: Mapping[str, str], directory: Path) -> Set
     if problem := checks.one_of("public", "internal", "admin")(interface):
         raise failure("Invalid endpoint type", f'"endpoint_type" {problem}', path=("endpoint_type",))
     transport = Transport(
-        authority=read_pem(given["cacert"], directory, "cacert_file"),
-        certificate=read_pem(given["cert"], directory, "cert"),
-        key=read_pem(given["key"], directory, "key"),
+        authority=read_pem(given["cacert"], directory, environment, "cacert_file"),
+        certificate=read_pem(given["cert"], directory, environment, "cert"),
+        key=read_pem(given["key"], directory, environment, "key"),
         insecure=bool(given["insecure"]),
         proxies=Proxies.from_environment(environment),
         retries=given["max_retries"],

@@ -55,17 +55,18 @@ class Program:
         return process
 
     def _process(self, index: int) -> Process | Shifts:
-        if self.schemas and index == len(self._processes):  # learning the schemas may start the first
-            self._employ(self._launch_ready())
+        schemas = self.schemas  # learning them may start the first process
+        if index == len(self._processes):
+            self._employ(self._launch_ready(schemas))
         return self._processes[index]
 
     def _employ(self, process: Process) -> None:
-        self._processes.append(Shifts(process, self._launch_ready) if self._utility else process)
+        self._processes.append(Shifts(process, lambda: self._launch_ready(self.schemas)) if self._utility else process)
 
-    def _launch_ready(self) -> Process:
+    def _launch_ready(self, schemas: Schemas) -> Process:
         process = self._launch()
         try:
-            if not self.schemas.abilities.schema_optional:  # it may set itself up in this call
+            if not schemas.abilities.schema_optional:  # it may set itself up in this call
                 process.call_blocking(GET_SCHEMAS)
         except BaseException:
             process.close()

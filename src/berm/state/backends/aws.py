@@ -12,6 +12,7 @@ from botocore import credentials
 from botocore.config import Config
 from botocore.loaders import JSONFileLoader, Loader
 
+from berm.paths import local_path
 from berm.state.backends import Surroundings
 from berm.state.backends.settings import Settings, invalid, one_of, seconds
 from berm.version import __version__
@@ -79,8 +80,7 @@ class Clients:
         return self._settings.get(name) or next(filter(None, map(self._surroundings.environment.get, variables)), None)
 
     def _path(self, text: str) -> str:
-        home = self._surroundings.environment.get("HOME", "~")
-        return str(self._surroundings.directory / Path(home + text[1:] if text.startswith("~/") else text).expanduser())
+        return str(local_path(text, self._surroundings.directory, self._surroundings.environment))
 
     def _file(self, variable: str, kind: str) -> str:
         files = one_of(self._settings, f"shared_{kind}_files", f"shared_{kind}_file") or []
