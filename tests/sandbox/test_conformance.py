@@ -21,15 +21,19 @@ NOT_COMPARED = (
     "router_route|rbac_policy|trunk",  # quotas of what is not served
     "(volumes|gigabytes|snapshots)_(?!__DEFAULT__).*",  # quotas of the volume types that other tests make
 )
+# Octavia reads an object again after it has started a change, which by then may be done.
+UNDER_WAY = ("provisioning_status", "operating_status", "updated_at")
 
 
-def comparable(value, name=""):
+def comparable(value, ignored=NOT_COMPARED, name=""):
     """Lists and query parameters lose their order, which hangs on random IDs."""
     if isinstance(value, dict):
-        ignored = (*NOT_COMPARED, "status") if name == "floatingip" else NOT_COMPARED  # the lab has no agent to set it
-        return {key: comparable(item, key) for key, item in value.items() if not re.fullmatch("|".join(ignored), key)}
+        ignored = (*ignored, "status") if name == "floatingip" else ignored  # the lab has no agent to set it
+        pattern = "|".join(ignored)
+        return {key: comparable(item, ignored, key) for key, item in value.items() if not re.fullmatch(pattern, key)}
     if isinstance(value, list):
-        return sorted(map(comparable, value), key=lambda item: json.dumps(item, sort_keys=True))
+        items = (comparable(item, ignored) for item in value)
+        return sorted(items, key=lambda item: json.dumps(item, sort_keys=True))
     return sorted(re.split("[?&]", value)) if name == "href" else value
 
 
@@ -49,4 +53,5 @@ def test_the_sandbox_answers_as_written(path, start):
 @SCENARIOS
 def test_the_lab_gives_the_same_replies_in_full(path, start, lab):
     for (line, *real), (_, *own) in zip(play(path.read_text(), lab), on_sandbox(path, start), strict=True):
-        assert comparable(own) == comparable(real), line
+        ignored = NOT_COMPARED + UNDER_WAY * bool(re.search("(POST|PUT) load-balancer/", line))
+        assert comparable(own, ignored) == comparable(real, ignored), line
