@@ -77,6 +77,7 @@ class Call(Context, kw_only=True):
     request: Request
     root: str  # the service's URL, without a version
     version: int = 0  # the minor part of the microversion
+    request_id: str = msgspec.field(default_factory=lambda: f"req-{new_id()}")
 
     def parameter(self, name: str, default: str = "") -> str:
         return self.request.query.get(name, [default])[-1]

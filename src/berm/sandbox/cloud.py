@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import msgspec
 
 from . import cinder, glance, keystone, kubermatic, neutron, nova, octavia
-from .api import Call, Caller, Context, Options, Reply, Request, Service, Step, new_id, segments
+from .api import Call, Caller, Context, Options, Reply, Request, Service, Step, segments
 from .errors import ApiError, NotServed, Unauthorized
 from .keystone.tokens import Signer, caller_of
 from .seed import USERS, seed
@@ -39,10 +39,10 @@ class Cloud:
     def handle(self, request: Request) -> Reply:
         prefix, *path = [unquote(part) for part in segments(request.path)] or [""]
         service = SERVICES.get(prefix, NO_SERVICE)
-        headers = {"x-openstack-request-id": f"req-{new_id()}"}
+        call = Call(self.store, self.options, Caller(), time.time(), request=request, root=f"{request.origin}/{prefix}")
+        headers = {"x-openstack-request-id": call.request_id}
         try:
-            self._catch_up(now := time.time())
-            call = Call(self.store, self.options, Caller(), now, request=request, root=f"{request.origin}/{prefix}")
+            self._catch_up(call.now)
             with self.store.transaction():
                 reply = self._route(service, call, path, headers)
         except Unauthorized as error:

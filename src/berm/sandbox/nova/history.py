@@ -1,6 +1,6 @@
 """What was done to a server. The record outlasts it."""
 
-from ..api import Call, Routes, new_id
+from ..api import Call, Routes
 from ..store import Json
 from ..tables import HISTORIES
 from ..validation import since
@@ -17,13 +17,15 @@ def note(call: Call, server: Json, action: str) -> None:
     entry = {
         "action": action,
         "instance_uuid": server["id"],
-        "request_id": f"req-{new_id()}",
+        "request_id": call.request_id,
         "user_id": call.caller.user_id,
         "project_id": call.caller.project_id,
         "start_time": call.timestamp(MICROSECONDS),
         "message": None,
     }
-    call.store.put(HISTORIES, history | {"actions": [entry, *history.get("actions", ())][:KEPT]})
+    actions = [entry, *history.get("actions", ())]
+    del actions[KEPT:-1]  # the oldest is the create, which stays
+    call.store.put(HISTORIES, history | {"actions": actions})
 
 
 @routes("GET", "/{id}/os-instance-actions")
