@@ -14,8 +14,12 @@ from berm.provider.errors import redact
 MASK = "***"
 # Set around requests whose bodies are the user's own documents, such as state, in which no key is known to be harmless.
 OPAQUE_BODIES: ContextVar[bool] = ContextVar("opaque_bodies", default=False)
+# Set around a request whose ID is the key to a kept text. The history of a server repeats it as a `request_id`.
+SECRET_REQUEST_ID: ContextVar[bool] = ContextVar("secret_request_id", default=False)
 
-_SECRET_KEY = re.compile(r"pass(word|code|phrase)|secret|private|payload|credentials?$|token$|key$|^sig", re.I)
+_SECRET_KEY = re.compile(
+    r"pass(word|code|phrase)|secret|private|payload|credentials?$|token$|key$|^sig|^request_id$", re.I
+)
 # Maps whose keys the user chooses.
 _FREE_FORM = re.compile(r"metadata|properties|specs|labels|annotations|parameters|profile|config", re.I)
 _HARMLESS_KEY = re.compile(
@@ -45,7 +49,8 @@ class Transcript:
 
     def lines(self, lead: str, headers: Mapping[str, str], body: object) -> Iterator[str]:
         for name, value in headers.items():
-            yield f"{lead} {name}: {value if _HARMLESS_HEADER.fullmatch(name) else self._hide(value)}"
+            is_key = SECRET_REQUEST_ID.get() and name.lower().endswith("request-id")
+            yield f"{lead} {name}: {value if _HARMLESS_HEADER.fullmatch(name) and not is_key else self._hide(value)}"
         if isinstance(body, bytes) and body:
             # A secret's payload comes as plain text, and may look like JSON all the same.
             is_text = headers.get("Content-Type", "").startswith("text/plain")

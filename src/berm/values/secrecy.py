@@ -28,10 +28,13 @@ class Pool:
             if len(secret) >= _SHORTEST:
                 self._by_start.setdefault(secret[:_SHORTEST], []).append(secret)
 
-    def occurs_in(self, text: str) -> bool:
+    def found_in(self, text: str) -> Iterator[str]:
         few = len(self._by_start) <= _FEW
         starts = self._by_start if few else {text[at : at + _SHORTEST] for at in range(len(text))}
-        return any(secret in text for start in starts for secret in self._by_start.get(start, ()))
+        return (secret for start in starts for secret in self._by_start.get(start, ()) if secret in text)
+
+    def occurs_in(self, text: str) -> bool:
+        return any(self.found_in(text))
 
 
 # The secrets that a run has met. They are pooled, since one request or reply may speak of many objects.

@@ -33,6 +33,7 @@ class Kind(Struct, frozen=True):
     key: str  # what wraps one object in a body, if anything does
     list_key: str = ""  # what wraps a list, if it is not `key` with an "s"
     detail: bool = False  # whether the full list is under /detail
+    by_offset: bool = False  # whether the list comes in pages that have no links
     version: Version | None = None  # for reads
     name_is_regex: bool = False  # whether the list's name filter is a regular expression
     per_user: bool = False  # whether it belongs to a user, not to a project
@@ -136,9 +137,11 @@ class Collection:
         finally:
             self.forget()
 
-    async def create(self, attributes: Data, beside: Data | None = None, version: Version | None = None) -> Data:
+    async def create(
+        self, attributes: Data, beside: Data | None = None, version: Version | None = None, **options: Any
+    ) -> Data:
         body = self._kind.wrapped(attributes) | (beside or {})
-        return self._unwrap(await self.write("POST", body=body, version=version))
+        return self._unwrap(await self.write("POST", body=body, version=version, **options))
 
     async def create_many(self, each: list[Data]) -> list[Data]:
         """In one request, as only Neutron allows. The objects come in the same order."""
@@ -191,7 +194,8 @@ class Collection:
     def _pages(self, query: Query) -> Any:
         kind = self._kind
         path = (*self._path, "detail") if kind.detail else self._path
-        return self.service.pages(path, kind.list_key or f"{kind.key}s", query, kind.version, self._headers)
+        key = kind.list_key or f"{kind.key}s"
+        return self.service.pages(path, key, query, kind.version, self._headers, kind.by_offset)
 
     async def _filter(self, attribute: str, values: list[str]) -> dict[str, list[Data]]:
         async def some(query: Query) -> list[Data]:

@@ -26,9 +26,12 @@ _OVER_QUOTA = 'Free some of these, or ask the operator for more. "openstack quot
 _CLOUDS_FAULT = 'Try again later, or raise "max_retries". If it lasts, give the cloud\'s operator this message.'
 
 
+def request_id_of(response: "Response") -> str:
+    return response.headers.get("X-Openstack-Request-Id") or response.headers.get("X-Compute-Request-Id") or ""
+
+
 def refusal(response: "Response", *, advise: bool = True) -> Refusal:
-    headers = response.headers
-    request_id = headers.get("X-Openstack-Request-Id") or headers.get("X-Compute-Request-Id") or ""
+    request_id = request_id_of(response)
     document = response.json()
     kind, fault = next(iter(document.items())) if len(document) == 1 else ("", document)
     if "title" in document and "code" in document:  # Glance, with markup, and Barbican
@@ -50,7 +53,7 @@ def refusal(response: "Response", *, advise: bool = True) -> Refusal:
         names_object = not_found and not message.startswith(_NO_SUCH_ROUTE)
     else:
         # Swift's errors have no body to speak of, but only it gives them a transaction ID.
-        kind, message, names_object = "", response.text, "X-Trans-Id" in headers
+        kind, message, names_object = "", response.text, "X-Trans-Id" in response.headers
     advice = _next_step(response.status, f"{kind} {message}") if advise else ""
     return response.refusal(message, request_id, kind, response.status == 404 and names_object, advice)
 

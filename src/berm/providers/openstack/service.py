@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Hashable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -136,6 +136,7 @@ class Service:
         version: Version | None = None,
         once: bool = False,
         headers: dict[str, str] | None = None,
+        on_success: Callable[["Response"], None] = lambda _: None,
     ) -> Data:
         """A GET makes do without `version` on a cloud that is too old. A POST that makes something is sent `once`."""
         url = url_of((await self.endpoint())[0], path, query)
@@ -164,6 +165,7 @@ class Service:
                 f"{response.request} answered with something other than JSON: {response.text}",
                 uncertain=method != "GET",
             )
+        on_success(response)
         return document
 
     async def send(
@@ -209,11 +211,12 @@ class Service:
         query: Query = (),
         version: Version | None = None,
         headers: dict[str, str] | None = None,
+        by_offset: bool = False,
     ) -> AsyncIterator[list[Data]]:
         def ask(query: Query) -> Awaitable[Data]:
             return self.call("GET", path, query=query, version=version, headers=headers)
 
-        return read_pages(ask, self._type, key, query)
+        return read_pages(ask, self._type, key, query, by_offset)
 
 
 def _parse(text: str) -> Version:
