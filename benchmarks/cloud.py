@@ -137,26 +137,34 @@ sandbox_process = partial(apart, sandbox)
 
 
 @contextmanager
+def applied(files, setting):
+    """A folder in which berm has applied the files."""
+    with tempfile.TemporaryDirectory() as name:
+        write(files, Path(name))
+        run("berm", "apply", name, setting)
+        yield Path(name)
+
+
+def state_in(folder):
+    return {"terraform.tfstate": (folder / "terraform.tfstate").read_text()}
+
+
+@contextmanager
 def far_sandbox(files):
     """berm applies once, with no latency. Every tool then plans from that state."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write(files, folder)
-        with sandbox_process(folder / "cloud") as near:
-            run("berm", "apply", folder, near)
+        with sandbox_process(Path(name)) as near, applied(files, near) as folder:
+            state = state_in(folder)
         port = int(re.search(r":(\d+)", near.environment["OS_AUTH_URL"])[1])
-        with sandbox_process(folder / "cloud", port=port, latency=0.1) as far:
-            yield far._replace(files={"terraform.tfstate": (folder / "terraform.tfstate").read_text()})
+        with sandbox_process(Path(name), port=port, latency=0.1) as far:
+            yield far._replace(files=state)
 
 
 @contextmanager
 def lab_with(files):
     """berm applies once. Every tool then plans from that state."""
-    with lab_project() as setting, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write(files, folder)
-        run("berm", "apply", folder, setting)
-        yield setting._replace(files={"terraform.tfstate": (folder / "terraform.tfstate").read_text()})
+    with lab_project() as setting, applied(files, setting) as folder:
+        yield setting._replace(files=state_in(folder))
         run("berm", "destroy", folder, setting)
 
 

@@ -78,6 +78,17 @@ output "result" { value = [sha1(local.json), sha1(local.yaml), jsondecode(local.
     return _given(size, text)
 
 
+def characters(size):
+    """Takes a text apart. Its accents combine with the letters before them, so no character can be found by offset."""
+    text = """
+locals {
+  pieces = [for n, _ in split("", var.text) : substr(var.text, n, 1) if n < length(var.text)]
+}
+output "result" { value = [length(local.pieces), sha1(join("|", local.pieces))] }"""
+    letters = "".join(chr(ord("a") + n % 26) + "\N{COMBINING TILDE}" * (n % 5 == 0) for n in range(size))
+    return {"main.tf": f'variable "text" {{ default = {json.dumps(letters)} }}{text}\n'}
+
+
 def outputs(size):
     text = 'locals {{ l{n} = "value-{n}" }}\noutput "o{n}" {{ value = upper(local.l{n}) }}\n'
     return {"main.tf": "".join(text.format(n=n) for n in range(size))}
@@ -110,11 +121,12 @@ SIZES = {
     loops: 1000,
     templates: 1000,
     encodings: 1000,
+    characters: 5000,
     outputs: 1000,
     nesting: 1000,
     json_syntax: 250,
 }
-SLOW_FOR_PEERS = (for_each, outputs, json_syntax)
+SLOW_FOR_PEERS = (for_each, characters, outputs, json_syntax)
 
 
 def _workload(shape):

@@ -51,6 +51,15 @@ output "result" {{ value = sha1(join(",", module.unit[*].result)) }}
     }
 
 
+def module_chain(length):
+    """Each module waits for the last, so under every tool each resource's state names all that came before it."""
+    calls = (
+        f'module "step{n}" {{\n  source     = "./step"\n  depends_on = [{f"module.step{n - 1}" if n else ""}]\n}}\n'
+        for n in range(length)
+    )
+    return {"main.tf": "".join(calls), "step/main.tf": 'resource "terraform_data" "it" {}\n'}
+
+
 def plugin(resources, keepers="null"):
     arguments = f"  count       = {resources}\n  byte_length = 8\n  keepers     = {keepers}\n"
     return {"main.tf": f'resource "random_id" "each" {{\n{arguments}}}\n'}
@@ -91,6 +100,7 @@ WORKLOADS = [
     Workload("chained", chained(2000), most_runs=1),
     Workload("tree", tree(1000)),
     Workload("modules", modules(1000)),
+    Workload("module-chain", module_chain(150), (*CYCLE, "destroy"), most_runs=1),
     Workload("plugin", plugin(500)),
     Workload("plugin-distinct", plugin(500, "{ n = count.index }")),
     Workload("plugin-quiet", plugin(500), setting=quiet_plugins),

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.cloud import PROVIDER, fleet, lab_project, sandbox_process
+from benchmarks.cloud import PROVIDER, applied, fleet, lab_project, sandbox_process
 from benchmarks.local import tree
-from benchmarks.measure import Failed, apart, run, write
+from benchmarks.measure import Failed, apart
 from benchmarks.workload import UNIQUE, Setting, Workload
 
 PLUGINS = ("null", "local", "random", "time", "tls")
@@ -123,9 +123,7 @@ resource "aws_cloudwatch_log_group" "each" {{
 @contextmanager
 def unmanaged(files):
     """A sandbox with objects whose state is thrown away."""
-    with tempfile.TemporaryDirectory() as name, sandbox_process(Path(name, "cloud")) as cloud:
-        write(files, Path(name))
-        run("berm", "apply", name, cloud)
+    with tempfile.TemporaryDirectory() as name, sandbox_process(Path(name)) as cloud, applied(files, cloud):
         yield cloud
 
 
