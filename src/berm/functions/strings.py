@@ -87,9 +87,10 @@ def strrev(string: str) -> Value:
 @builtin(STRING, str=STRING, offset=NUMBER, length=NUMBER)
 def substr(string: str, offset: Number, length: Number) -> Value:
     start, count = whole(offset), whole(length)
-    rest = graphemes(string)[start:]
+    characters = graphemes(string)
+    first = max(len(characters) + start, 0) if start < 0 else start
     # With a negative offset, the peers take a length of zero to mean the rest.
-    return "".join(rest if count < 0 or (count == 0 and start < 0) else rest[:count])
+    return "".join(characters[first : None if count < 0 or (count == 0 and start < 0) else first + count])
 
 
 @builtin(STRING, spaces=NUMBER, str=STRING)
