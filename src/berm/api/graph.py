@@ -42,7 +42,7 @@ def destroy_graph(blueprint: Blueprint, state: State) -> Graph:
     waits: dict[Node, list[Node]] = {node: [node.binding.node] for node in stored}
     waits |= {node.binding.node: [] for node in stored}
     for node, names in stored.items():
-        for other in map(blueprint.resources.get, names.union(node.ancestors)):
+        for other in map(blueprint.resources.get, names.union(blueprint.ancestry.of(node))):
             if other in stored and other is not node:
                 waits[other].append(node)
     order = sort_graph(waits, waits.__getitem__)

@@ -1,61 +1,57 @@
 """Plan files, read as far as each use needs."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from berm.api.session import Session
-from berm.config import Config, LoadedConfig, Module
+from berm.config import Config, LoadedConfig, Module, provider_source
 from berm.diagnostics import BermError, failure, raise_errors
-from berm.engine.blueprint import Blueprint
+from berm.engine.blueprint import unmet_versions
 from berm.engine.objects import add_schema
 from berm.engine.plan import Plan
 from berm.engine.planfile import format_plan, is_plan, parse_plan
-from berm.state.cipher import Cipher, is_encrypted
+from berm.engine.runtime import ProviderPool
+from berm.state.cipher import Cipher, contents_of
 from berm.state.files import replace_file, reporting
 from berm.version import __version__
 
-
-def load_plan(session: Session, path: Path) -> Plan:
-    plan = _read_plan(session, path, session.workspace.load_snapshot)
-    plan.schemas = session.blueprint(plan).schemas
-    return plan
+# Each takes far longer to load than the last. With only "changes", the plan's configuration is empty.
+Extent = Literal["changes", "configuration", "blueprint"]
 
 
-def load_unlinked(session: Session, path: Path) -> Plan:
-    """A saved plan with its configuration and schemas, which is enough to describe it."""
-    plan = _read_plan(session, path, session.workspace.load_snapshot, only_shown=True)
-    blueprint = Blueprint(plan.config, session.runtime.providers)
-    session.run(blueprint.prepare(plan.prior_state, plan.options.generate_config, plan.drift))
-    raise_errors(blueprint.diagnostics)
-    plan.schemas = blueprint.schemas
-    return plan
-
-
-def load_changes(session: Session, path: Path) -> Plan:
-    """A saved plan with an empty configuration, which is enough to show its changes, and far quicker to load."""
-    empty = LoadedConfig(Config(module=Module(directory="."), path=()), {}, [])
-    plan = _read_plan(session, path, lambda *_: empty, only_shown=True)
-
-    async def find_schemas() -> None:
-        for change in (*plan.changes, *plan.drift):
-            await add_schema(plan.schemas, session.runtime.providers, change.provider.source, change.slot)
-
-    session.run(find_schemas())
-    return plan
-
-
-def _read_plan(session: Session, path: Path, load: Callable[..., LoadedConfig], *, only_shown: bool = False) -> Plan:
+def load_plan(session: Session, path: Path, extent: Extent = "blueprint") -> Plan:
+    """Only a plan with its blueprint can be applied."""
     with reporting(f'Failed to load "{path.name}" as a plan file'):
         document = path.read_bytes()
     try:
+        contents = contents_of(document)
         # The rule that a plan must be encrypted guards its apply, and learning of it means parsing the folder.
-        if not only_shown or is_encrypted(document):
-            document = _plan_cipher(session).unseal(document).text
+        if extent == "blueprint" or not isinstance(contents, bytes):
+            document = _plan_cipher(session).open(contents).text
     except ValueError as problem:
         raise failure(f'Failed to load "{path.name}" as a plan file', f"It cannot be read: {problem}.") from None
-    plan = parse_plan(document, path.name, load)
+    plan = parse_plan(document, path.name, _no_config if extent == "changes" else session.workspace.load_snapshot)
     session.check_world(plan)
+    if extent == "blueprint":
+        plan.schemas = session.blueprint(plan).schemas
+    else:
+        session.run(_find_schemas(plan, session.runtime.providers))
     return plan
+
+
+def _no_config(*_: object) -> LoadedConfig:
+    return LoadedConfig(Config(module=Module(directory="."), path=()), {}, [])
+
+
+async def _find_schemas(plan: Plan, providers: ProviderPool) -> None:
+    for change in (*plan.changes, *plan.drift):
+        await add_schema(plan.schemas, providers, change.provider.source, change.slot.address.resource)
+    for module in (config.module for config in plan.config.root.walk()):
+        for name, resource in module.resources.items():
+            await add_schema(plan.schemas, providers, provider_source(module, resource.provider.provider.name), name)
+        for source in (provider_source(module, block.name) for block in module.providers):
+            plan.schemas.providers[source] = await providers.unconfigured(source).config_schema()
+    raise_errors(list(unmet_versions(plan.config.root, providers.catalog)))
 
 
 def _plan_cipher(session: Session) -> Cipher:

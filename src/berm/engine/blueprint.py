@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from functools import cached_property
 
 from berm.addresses import InstanceAddress, ModulePath, ProviderAddress, ProviderSource, ResourceName, implied_provider
 from berm.config.model import Config, Import, LoadedConfig, Module, ProviderChoice, ProviderName, Provisioner
 from berm.diagnostics import BermError, Diagnostic, error, failure
+from berm.engine.ancestry import Ancestry
 from berm.engine.bindings import Binder
 from berm.engine.linking import Linker
 from berm.engine.nodes import (
@@ -24,13 +25,10 @@ from berm.engine.nodes import (
 from berm.engine.ordering import find_cycle, sort_graph
 from berm.engine.plan import Change, Schemas
 from berm.engine.provider_meta import provider_meta
-from berm.engine.runtime import ProviderPool
+from berm.engine.runtime import Catalog, ProviderPool
 from berm.hcl import Body
 from berm.schema import Decoder, check_ignored_path
 from berm.state.model import Slot, State
-
-# The peers store every indirect dependency, which is quadratic in a long chain. Past this many, the nearest do.
-MOST_INDIRECT_ANCESTORS = 100
 
 
 class Blueprint:
@@ -64,7 +62,7 @@ class Blueprint:
         With `generating`, an import may name a resource that is not written.
         """
         self = cls(config, providers)
-        await self.prepare(state, generating, drift)
+        await self._prepare(state, generating, drift)
         nodes = [node for module in self.modules.values() for node in module.members]
         linker = Linker(self.diagnostics, self._bound, self._decoded)
         for member in nodes:
@@ -72,7 +70,7 @@ class Blueprint:
         self._sort(nodes)
         return self
 
-    async def prepare(self, state: State | None, generating: bool, drift: Iterable[Change]) -> None:
+    async def _prepare(self, state: State | None, generating: bool, drift: Iterable[Change]) -> None:
         """Finds each block's provider and schema."""
         objects = {change.slot: change.provider for change in drift}
         objects.update({slot: stored.provider for slot, stored in state.objects.items()} if state else {})
@@ -88,7 +86,7 @@ class Blueprint:
             for member in module.members:
                 if isinstance(member, ProviderNode):
                     await self._prepare_provider(member)
-        self._check_versions()
+        self.diagnostics += unmet_versions(self.config.root, self._providers.catalog)
 
     def stored_source(self, source: ProviderSource) -> ProviderSource:
         """State keeps the address it had for a provider, so that the tool that wrote it can still read it."""
@@ -112,14 +110,6 @@ class Blueprint:
             self.schemas.resources[spelling, resource.mode, resource.type] = node.schema
         if module := self.modules.get(node.module.config.path):
             node.meta = provider_meta(module.config.module, source, self._providers)
-
-    def _check_versions(self) -> None:
-        for module in self.modules.values():
-            for wanted in module.config.module.requirements.values():
-                try:
-                    self._providers.catalog.check_version(wanted.source, wanted.version)
-                except BermError as problem:
-                    self.diagnostics += [diagnostic.at(wanted.range) for diagnostic in problem.diagnostics]
 
     async def _prepare_resource(self, node: ResourceNode) -> None:
         block = node.declaration
@@ -186,6 +176,11 @@ class Blueprint:
                 with self._checking(node):
                     await self._bind(node, self._binder.bind_stored(provider, str(slot)))
 
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        """It can be far larger than the configuration, and neither `validate` nor a first plan needs it."""
+        return Ancestry(self.nodes)
+
     def node_of(self, address: InstanceAddress) -> ResourceNode:
         return self.resources[address.block]
 
@@ -195,13 +190,21 @@ class Blueprint:
             ordered = set(self.nodes)
             loop = find_cycle(dict.fromkeys(node for node in nodes if node not in ordered), needs_of)
             self.diagnostics.append(_cycle_error(loop))
-        for node in self.nodes:
-            node.ancestors = _ancestors(node)
         declared = (
             node for node in self.resources.values() if node.declaration and node.declaration.create_before_destroy
         )
         for early in creating_first(declared):
             early.create_before_destroy = True
+
+
+def unmet_versions(root: Config, catalog: Catalog) -> Iterator[Diagnostic]:
+    """Of the plugins that are in use so far."""
+    for config in root.walk():
+        for wanted in config.module.requirements.values():
+            try:
+                catalog.check_version(wanted.source, wanted.version)
+            except BermError as problem:
+                yield from (diagnostic.at(wanted.range) for diagnostic in problem.diagnostics)
 
 
 def creating_first(nodes: Iterable[Node]) -> set[ResourceNode]:
@@ -220,22 +223,6 @@ def not_declared(address: object, hint: str) -> BermError:
 
 def _import_provider(block: Import) -> ProviderChoice:
     return block.provider or ProviderChoice(ProviderName(implied_provider(block.to.resource.type)), block.range)
-
-
-def _ancestors(node: Node) -> tuple[str, ...]:
-    """Nearest first. What a variable, local or output passes on counts as direct."""
-    resources = [need for need in node.needs if isinstance(need, ResourceNode)]
-    others = [need.ancestors for need in node.needs if need.ancestors and not isinstance(need, ResourceNode)]
-    if not resources and len(others) < 2:
-        node.direct = max([0, *(need.direct for need in node.needs)])
-        return others[0] if others else ()
-    found = dict.fromkeys(need.address for need in resources)
-    for need in node.needs:
-        if not isinstance(need, ResourceNode):
-            found.update(dict.fromkeys(need.ancestors[: need.direct]))
-    node.direct = len(found)
-    found.update(dict.fromkeys(chain.from_iterable(need.ancestors for need in node.needs)))
-    return tuple(islice(found, node.direct + MOST_INDIRECT_ANCESTORS))
 
 
 def _cycle_error(loop: list[Node]) -> Diagnostic:

@@ -27,9 +27,6 @@ from berm.values import Object, Path
 
 class Node:
     broken = False  # it has an error that rules out evaluating it
-    # The resource blocks that it depends on, directly or not, as state names them.
-    ancestors: tuple[str, ...] = ()
-    direct = 0  # how many of them, from the front, it reaches through no other resource
 
     def __init__(self, module: "ModuleNodes", name: str, range: Range | None) -> None:
         self.module = module
@@ -125,11 +122,6 @@ class ResourceNode(Node):
         self.resource = resource
         self.declaration = declaration
         self.provisioners: list[ProvisionerBodies] = []
-
-    @cached_property
-    def dependencies(self) -> tuple[str, ...]:
-        """As they are stored."""
-        return tuple(sorted(self.ancestors))
 
 
 class CallNode(Node):

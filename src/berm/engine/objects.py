@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, structs
 
-from berm.addresses import ProviderSource
+from berm.addresses import ProviderSource, ResourceName
 from berm.diagnostics import failure
 from berm.engine.plan import DecodedState, Schemas
 from berm.engine.runtime import ProviderPool
@@ -150,8 +150,8 @@ def _replacing_unknowns(value: Value, replace: Callable[[Unknown], Value]) -> Va
     return List(elements, value.element_type) if isinstance(value, List) else Tuple(elements)
 
 
-async def add_schema(schemas: Schemas, providers: ProviderPool, source: ProviderSource, slot: Slot) -> Schema:
-    key = source, slot.address.resource.mode, slot.address.resource.type
+async def add_schema(schemas: Schemas, providers: ProviderPool, source: ProviderSource, name: ResourceName) -> Schema:
+    key = source, name.mode, name.type
     if key not in schemas.resources:
         schemas.resources[key] = await providers.schema(*key)
     return schemas.resources[key]
@@ -162,7 +162,7 @@ async def decode_state(state: State, providers: ProviderPool, slots: list[Slot] 
     for slot in state.slots() if slots is None else slots:
         stored = state.objects[slot]
         source = stored.provider.source
-        schema = await add_schema(decoded.schemas, providers, source, slot)
+        schema = await add_schema(decoded.schemas, providers, source, slot.address.resource)
         known = await recall(slot, stored, schema, providers.unconfigured(source))
         decoded.values[slot] = known.value
     return decoded

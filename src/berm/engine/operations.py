@@ -158,7 +158,8 @@ class OperationGraph:
         if kind == "write":
             self._writes[change.slot] = operation
             stored = self._plan.prior_state.objects.get(change.slot)
-            self._enrol(_WRITES, operation, node, stored.dependencies if stored else node.dependencies)
+            dependencies = stored.dependencies if stored else self._blueprint.ancestry.of(node)
+            self._enrol(_WRITES, operation, node, dependencies)
 
     def _add_delete(self, change: Change) -> None:
         """A delete comes before its replacement's create, or after it with `create_before_destroy`."""

@@ -114,7 +114,7 @@ class Refresher:
 
     def align(self, node: ResourceNode, slot: Slot, known: Known, unchanged: bool = False) -> Known:
         """For an object that the configuration still has. Until it is updated, it may rely on old dependencies too."""
-        stored, wanted = known.stored, node.dependencies
+        stored, wanted = known.stored, self._walk.blueprint.ancestry.of(node)
         if not unchanged and stored.dependencies != wanted:
             wanted = tuple(sorted({*stored.dependencies, *wanted}))
         if (stored.dependencies, stored.create_before_destroy) != (wanted, node.create_before_destroy):

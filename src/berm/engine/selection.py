@@ -32,7 +32,7 @@ def _stored_graph(blueprint: Blueprint, state: State) -> dict[Hashable, list[Has
             # Within one module, each instance depends only on itself.
             graph[address] += [
                 (other, address.module if other.module.config.path == node.module.config.path else None)
-                for other in map(blueprint.resources.get, {*stored.dependencies, *node.ancestors})
+                for other in map(blueprint.resources.get, {*stored.dependencies, *blueprint.ancestry.of(node)})
                 if other and other is not node
             ]
     return {item: [need for need in needs if need in graph] for item, needs in graph.items()}
@@ -66,8 +66,8 @@ class Selection:
             for node in blueprint.nodes:
                 if node in chosen or (not isinstance(node, ResourceNode) and complete.issuperset(node.needs)):
                     complete.add(node)
-            outputs = [node for node in blueprint.root.outputs.values() if node in complete and node.ancestors]
-            wanted = [*chosen, *outputs]
+            outputs = [node for node in blueprint.root.outputs.values() if node in complete]
+            wanted = [*chosen, *filter(blueprint.ancestry.of, outputs)]
         elif self._options.excludes:
             followers = dependents(blueprint.nodes, needs_of)
             dropped = reachable([node for named in self._named for node in followers[named]], followers.__getitem__)
@@ -75,7 +75,7 @@ class Selection:
             wanted = [
                 node for node in wanted if node not in self._whole and (node in self._named or node not in dropped)
             ]
-            wanted = [node for node in wanted if node.ancestors or not isinstance(node, OutputNode)]
+            wanted = [node for node in wanted if not isinstance(node, OutputNode) or blueprint.ancestry.of(node)]
         self.nodes = with_needs(wanted)
         self.resources = {node for node in self.nodes if isinstance(node, ResourceNode)}
 

@@ -108,7 +108,7 @@ class Site:
         return StoredObject(
             provider=self.provider_address,
             attributes={},
-            dependencies=self.node.dependencies,
+            dependencies=self.walk.blueprint.ancestry.of(self.node),
             create_before_destroy=self.node.create_before_destroy,
         )
 

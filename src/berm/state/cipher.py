@@ -119,30 +119,31 @@ class Cipher:
 
     def unseal(self, document: bytes) -> Opened:
         """Raises `ValueError` with the cause."""
-        envelope = _envelope(document)
-        if envelope is None:
-            if document.strip() and None not in self._methods:
+        return self.open(contents_of(document))
+
+    def open(self, contents: bytes | _Envelope) -> Opened:
+        """The second half of `unseal`, for a caller that has looked at what `contents_of` gives."""
+        if isinstance(contents, bytes):
+            filled = bool(contents) and not contents.isspace()
+            if filled and None not in self._methods:
                 advice = 'To encrypt it, add a fallback block with an "unencrypted" method for one apply'
                 raise ValueError(f"it is not encrypted, and the encryption block does not allow that. {advice}")
-            return Opened(document, self.encrypts and bool(document.strip()))
-        if envelope.encryption_version != _VERSION:
-            raise ValueError(f"its encryption has version {envelope.encryption_version!r}, which needs a newer berm")
+            return Opened(contents, self.encrypts and filled)
+        if contents.encryption_version != _VERSION:
+            raise ValueError(f"its encryption has version {contents.encryption_version!r}, which needs a newer berm")
         causes = []
         for position, method in enumerate(self._methods):
             try:
                 if method:
-                    return Opened(method.decrypt(envelope), position > 0)
+                    return Opened(method.decrypt(contents), position > 0)
             except ValueError as problem:
                 causes.append(str(problem))
         raise ValueError(f"it is encrypted, and {'; '.join(causes) or 'no encryption block gives a method for it'}")
 
 
-def is_encrypted(document: bytes) -> bool:
-    return _envelope(document) is not None
-
-
-def _envelope(document: bytes) -> _Envelope | None:
+def contents_of(document: bytes) -> bytes | _Envelope:
+    """The document itself, unless it is encrypted."""
     if not _MARK.search(document):
-        return None
+        return document
     envelope = msgspec.json.decode(document.removeprefix(b"\xef\xbb\xbf"), type=_Envelope)
-    return envelope if envelope.encryption_version else None
+    return envelope if envelope.encryption_version else document

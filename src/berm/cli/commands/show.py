@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from berm.api.saved_plans import load_changes, load_unlinked
+from berm.api.saved_plans import load_plan
 from berm.api.session import Session
 from berm.api.surgery import exists
 from berm.cli.flags import MESSAGES, SHOW_SENSITIVE, VARIABLES, Flag, UsageError
@@ -59,7 +59,7 @@ def _show_config(invocation: Invocation) -> int:
 
 
 def _show_plan(invocation: Invocation, session: Session, path: Path) -> None:
-    plan = load_unlinked(session, path) if invocation.arguments["json"] else load_changes(session, path)
+    plan = load_plan(session, path, "configuration" if invocation.arguments["json"] else "changes")
     if invocation.arguments["json"]:
         from berm.views.plan_json import plan_json
 
