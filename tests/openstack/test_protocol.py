@@ -18,12 +18,12 @@ NETWORKS = 'resource "openstack_networking_network_v2" "it" { count = 4 }\n'
 EXPIRED = Reply.of(401, {"error": {"message": "Expired."}})
 
 
-def listed(answer):
+def listed(answer, query=(), by_offset=False):
     async def ask(query):
         return answer(dict(query))
 
     async def read():
-        return [item["id"] async for page in read_pages(ask, "some", "things", []) for item in page]
+        return [item["id"] async for page in read_pages(ask, "some", "things", query, by_offset) for item in page]
 
     return asyncio.run(read())
 
@@ -61,6 +61,42 @@ def test_a_marker_that_is_always_refused_does_not_mean_that_the_lists_owner_is_g
     with pytest.raises(Refusal) as caught:
         listed(answer)
     assert not caught.value.missing
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"things_links": [{"rel": "next", "href": "/things?limit=1&marker=a"}, {"rel": "previous", "href": "/things"}]},
+        {"next": "/things?marker=a&owner=other"},
+        {"links": {"next": "/things?marker=a"}},
+        {"next": "/things?limit=1&offset=1"},
+    ],
+    ids=["Octavia, Neutron, Nova and Cinder", "Glance and Keystone", "Designate", "Barbican"],
+)
+def test_the_filters_outlast_a_link_that_lacks_them(link):
+    filters, asked = {"owner": "me", "sort_dir": "desc"}, []
+
+    def answer(query):
+        asked.append(query)
+        return page("b") if len(asked) > 1 else page("a") | link
+
+    assert listed(answer, list(filters.items())) == ["a", "b"]
+    assert all(filters.items() <= query.items() for query in asked)
+
+
+def test_server_groups_are_listed_beyond_novas_limit(start, tmp_path):
+    with Sandbox(tmp_path / "cloud", quirks=["tiny-pages"]) as cloud:
+        client = Client(cloud.environment())
+        for name in "abcde":
+            group = {"name": name, "policy": "affinity"}
+            last = client.call("POST", "compute/os-server-groups", {"server_group": group})
+        project = start('data "openstack_compute_servergroup_v2" "it" { name = "e" }', cloud.environment())
+        project.apply()
+        assert project.attributes("data.openstack_compute_servergroup_v2.it")["id"] == last["id"]
+
+
+def test_a_list_by_offset_ends_where_offsets_are_ignored():
+    assert listed(lambda query: page("ab"), by_offset=True) == ["a", "b"]
 
 
 def test_an_empty_page_is_not_the_last():

@@ -22,7 +22,7 @@ SERVERS = Kind(
 )
 FLAVORS = Kind("compute", "flavors", "flavor", detail=True, version=(2, 61), cloud_wide=True)
 KEY_PAIRS = Kind("compute", "os-keypairs", "keypair", per_user=True)
-SERVER_GROUPS = Kind("compute", "os-server-groups", "server_group", version=(2, 64))
+SERVER_GROUPS = Kind("compute", "os-server-groups", "server_group", by_offset=True, version=(2, 64))
 VOLUMES = Kind("block-storage", "volumes", "volume", detail=True)
 IMAGES = Kind("image", "images", "", list_key="images")
 VOLUME_TYPES = Kind("block-storage", "types", "volume_type", cloud_wide=True)

@@ -20,7 +20,7 @@ class CutShortError(Refusal):
 
 
 async def read_pages(
-    ask: Callable[[Query], Awaitable[Data]], api: str, key: str, query: Query
+    ask: Callable[[Query], Awaitable[Data]], api: str, key: str, query: Query, by_offset: bool = False
 ) -> AsyncIterator[list[Data]]:
     """Gives each object once. Where a delete has moved the start of a page, it reads the page before that again."""
     trail: list[dict[str, str]] = [{}]  # where each page so far starts
@@ -41,7 +41,7 @@ async def read_pages(
         if not isinstance(document.get(key), list):
             raise CallError(f'The {api} API answered a request for a list without "{key}".')
         page = [item for item in document[key] if isinstance(item, dict)]
-        yield [item for item in page if _identity(item) not in given]
+        yield (new := [item for item in page if _identity(item) not in given])
         given.update(map(_identity, page))
 
         before, total = total, document["total"] if isinstance(document.get("total"), int) else 0
@@ -49,6 +49,8 @@ async def read_pages(
             trail.pop()
             continue
         following = _next_start(document, key)
+        if by_offset and new:  # nothing tells that a page is the last
+            following = {"offset": str(int(start.get("offset", 0)) + len(page))}
         if document.get("truncated") and not following:
             raise CutShortError(f"The {api} API cut its list of {key} short. Make the search more specific.")
         # A page can be empty and not the last: Neutron and Glance apply their policy after they have cut it.
@@ -62,7 +64,7 @@ def _identity(item: Data) -> str:
 
 
 def _next_start(document: Data, key: str) -> dict[str, str]:
-    """Only this is taken from the link: behind a proxy, links often name a host that is not the endpoint's."""
+    """Only this is taken from the link: Octavia's lacks the filters, and behind a proxy many name the wrong host."""
     # Cinder's volume types and Octavia's flavor profiles have their links under the singular.
     listed = document.get(f"{key}_links") or document.get(f"{key.removesuffix('s')}_links") or ()
     links = {link.get("rel"): link.get("href") for link in listed}
