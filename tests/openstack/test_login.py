@@ -8,9 +8,10 @@ import yaml
 
 from berm.sandbox import Sandbox
 from berm.version import __version__
+from tests.support.certificates import Authority
 from tests.support.clouds import PROVIDER, Client
 from tests.support.project import Project
-from tests.support.proxy import Reply
+from tests.support.proxy import Proxy, Reply
 
 # Each project has a default group, so this tells whose login was used.
 WHO = 'data "openstack_networking_secgroup_v2" "it" { name = "default" }\n'
@@ -225,3 +226,48 @@ def test_no_secret_of_a_request_is_in_its_error_or_log(watched, proxy, caplog, c
     assert "/servers: 400 Bad Request" in shown
     secrets = (SECRET, request.json()["server"]["user_data"], request.headers["X-Auth-Token"])
     assert [secret for secret in secrets if secret in shown] == []
+
+
+@pytest.fixture
+def front(sandbox, tmp_path):
+    """Keystone behind HTTPS, and the variables that lead there."""
+    variables, authority = sandbox.environment(), Authority(tmp_path)
+    with Proxy(variables["OS_AUTH_URL"].removesuffix("/identity/v3"), authority.server_context()) as server:
+        yield server, variables | {"OS_AUTH_URL": f"{server.url}/identity/v3", "OS_CACERT": "ca.pem"}
+
+
+@pytest.mark.parametrize("status", [301, 302, 303, 305, 307, 308])
+@pytest.mark.parametrize("argument", ["password", "token"])
+def test_a_login_follows_no_redirect_to_another_origin(setup, front, proxy, status, argument):
+    keystone, variables = front
+    keystone.tamper = lambda *_: Reply(status, headers=(("Location", f"{proxy.url}/v3/auth/tokens"),))
+    proxy.tamper = lambda *_: Reply(404)
+    text = setup(variables, f'{argument} = "{SECRET}"').run("plan", code=1).text
+    assert not proxy.requests
+    assert f"It points to {proxy.url}/v3/auth/tokens" in " ".join(text.split())
+
+
+def test_a_login_does_not_leave_https_on_its_own_host_and_port(setup, front):
+    keystone, variables = front
+    plain = f"{keystone.url.replace('https', 'http')}/identity/v3/auth/tokens"
+    keystone.intercept("POST", "/auth/tokens", Reply(307, headers=(("Location", plain),)))
+    assert f"It points to {plain}" in " ".join(setup(variables).run("plan", code=1).text.split())
+
+
+@pytest.mark.parametrize("absolute", [True, False])
+def test_a_login_follows_a_redirect_within_its_origin(setup, front, ids, absolute):
+    keystone, variables = front
+    location = f"{keystone.url * absolute}/identity/v3/auth/tokens"
+    keystone.intercept("POST", "/old/v3/auth/tokens", Reply(308, headers=(("Location", location),)))
+    assert logged_in_to(setup(variables | {"OS_AUTH_URL": f"{keystone.url}/old/v3"})) == ids["demo"]
+
+
+def test_keystones_link_to_its_version_takes_the_password_nowhere_else(setup, front, proxy):
+    keystone, variables = front
+    version = {"id": "v3.14", "status": "stable", "links": [{"rel": "self", "href": f"{proxy.url}/identity/v3/"}]}
+    keystone.intercept("GET", "/identity", Reply.of(300, {"versions": {"values": [version]}}))
+    proxy.tamper = lambda *_: Reply(404)
+    project = setup(variables | {"OS_AUTH_URL": f"{keystone.url}/identity"})
+    project.run("plan", code=None)
+    assert not proxy.requests
+    assert len(keystone.seen("POST", "/identity/v3/auth/tokens")) == 1

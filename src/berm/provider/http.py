@@ -13,6 +13,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from time import monotonic, strftime, time
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 import msgspec
@@ -72,6 +73,15 @@ class Response(msgspec.Struct, frozen=True):
         """The start of the body, without the markup of an error page."""
         page = self.body[:4000].decode(errors="replace")
         return " ".join(re.sub(r"<[^<>]*>", " ", page).split())[:500]
+
+    def redirection(self, url: str) -> str | None:
+        """Where a request for `url` is to go instead, if that is in the same origin, which may see its credentials."""
+        if self.status in (301, 302, 303, 307, 308) and (location := self.headers.get("Location")):
+            with suppress(ValueError):
+                target = urljoin(url, location)
+                if urlsplit(target)[:2] == urlsplit(url)[:2]:
+                    return target
+        return None
 
     def hiding(self, secret: str) -> "Response":
         """An error page may repeat the request's headers."""

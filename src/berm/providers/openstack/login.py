@@ -62,6 +62,11 @@ class _Bridge(requests.adapters.BaseAdapter):
         response = requests.Response()
         response.status_code, response.reason = self.last.status, self.last.reason
         response.headers.update(self.last.headers)
+        # keystoneauth would repeat the request, with its password or token, wherever a redirect points.
+        if 300 < self.last.status < 400 and "Location" in response.headers:
+            if not (target := self.last.redirection(str(request.url))):
+                raise self.last.refusal("", "", advice='If you trust that address, give it in "auth_url".')
+            response.headers["Location"] = target
         response.raw = io.BytesIO(self.last.body)
         response.url, response.request = str(request.url), request
         return response

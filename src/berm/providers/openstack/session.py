@@ -1,10 +1,8 @@
 """One login, shared by the provider blocks that have the same credentials."""
 
 import asyncio
-from contextlib import suppress
 from time import time
 from typing import Any, ClassVar
-from urllib.parse import urljoin, urlsplit
 
 from berm.diagnostics import BermError
 from berm.provider.http import Body, HttpClient, Response
@@ -89,16 +87,7 @@ class Session:
         """Only a read follows a redirect, and only within its origin, so that the token goes nowhere else."""
         for _ in range(_MOST_REDIRECTS):
             response = await self.client.send(method, url, headers, body, repeatable=not once)
-            if method not in ("GET", "HEAD") or not (target := _redirection(url, response)):
+            if method not in ("GET", "HEAD") or not (target := response.redirection(url)):
                 break
             url = target
         return response
-
-
-def _redirection(url: str, response: Response) -> str | None:
-    if response.status in (301, 302, 303, 307, 308) and (location := response.headers.get("Location")):
-        with suppress(ValueError):
-            target = urljoin(url, location)
-            if urlsplit(target)[:2] == urlsplit(url)[:2]:
-                return target
-    return None
