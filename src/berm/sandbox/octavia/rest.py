@@ -1,5 +1,6 @@
 """The routes that every kind of object has, and those of the service itself."""
 
+import sys
 from typing import Any
 
 from ..api import Call, Context, Reply, Routes, is_count
@@ -10,7 +11,7 @@ from . import fields as f
 from .part import QUOTAS, SETTLE, Part, forbidden
 
 ROOT = "/v2/lbaas"
-_NOT_FILTERS = ("limit", "marker", "fields", "sort", "sort_key", "sort_dir")
+_NOT_FILTERS = ("limit", "marker", "fields", "sort", "sort_key", "sort_dir", "page_reverse")
 _STATUS = ("id", "provisioning_status", "operating_status", "created_at", "updated_at")
 _OLDER_NAMES = {"loadbalancer": "load_balancer", "healthmonitor": "health_monitor"}
 
@@ -77,15 +78,27 @@ def _tests(call: Call, kind: Part) -> list[Test]:
     return tests
 
 
+def _link(call: Call, rel: str, limit: int, **start: str) -> Json:
+    """It keeps no filter, nor `fields` or `sort_dir`, and escapes nothing."""
+    query = {"limit": limit, "sort": call.parameter("sort"), "sort_key": call.parameter("sort_key"), **start}
+    parameters = "&".join(f"{name}={value}" for name, value in query.items() if value)
+    return {"rel": rel, "href": f"{call.request.origin}{call.request.path}?{parameters}"}
+
+
 def _page(call: Call, kind: Part, index: Index) -> Json:
     asked, marker_id = call.parameter("limit"), call.parameter("marker")
     limit = page_size(call, int(asked) if is_count(asked) else 0)
     marker = call.store.get(kind.table, marker_id) if marker_id else None
     if marker_id and not marker:
         raise ApiError(400, f"Supplied pagination marker '{marker_id}' is not valid.")
-    order = [(key, direction == "desc") for key, direction in requested_order(call, default="asc")]
-    found = select(call, kind.table, index, _tests(call, kind), limit=limit, marker=marker, order=order)
-    links = [{"rel": "next", "href": call.url(marker=found[-1]["id"])}] if len(found) == limit else []
+    back = bool(marker) and call.parameter("page_reverse") == "True"
+    order = [(key, (direction == "desc") != back) for key, direction in requested_order(call, default="asc")]
+    most, tests = sys.maxsize if back else limit, _tests(call, kind)
+    found = select(call, kind.table, index, tests, limit=most, marker=marker, order=order, descending=back)
+    if back:  # Octavia gives the first of all that come before the marker, not the nearest
+        found = found[::-1][:limit]
+    links = [_link(call, "previous", limit, marker=found[0]["id"], page_reverse="True")] if marker and found else []
+    links += [_link(call, "next", limit, marker=found[-1]["id"])] if len(found) == limit else []
     wanted = call.request.query.get("fields")
     views = [kind.view(call, document) for document in found]
     items = [{name: view[name] for name in view if not wanted or name in wanted} for view in views]
