@@ -7,6 +7,7 @@ from ipaddress import ip_address, ip_network
 
 from berm.provider.errors import CallError, Refusal
 from berm.provider.fields import Data
+from berm.provider.listings import MOST_LINES, as_lines
 from berm.provider.waiting import company
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.collection import Kind
@@ -17,7 +18,6 @@ from berm.providers.openstack.kinds import FLOATING_IPS, NETWORKS, PORTS, ROUTER
 # Neutron deletes these along with what they are on.
 _AUTOMATIC = ("network:dhcp", "network:distributed", "network:floatingip_agent_gateway", "network:router_ha_interface")
 _SNAPSHOTS = Kind("block-storage", "snapshots", "snapshot")
-_MOST_NAMED = 10
 _SETTLING_SECONDS = 2  # for the cloud to clear up after what the apply has just deleted
 
 Finder = Callable[[Op], Awaitable[list[str]]]
@@ -65,9 +65,8 @@ def _spell(body: Data) -> str:
 
 def _name(blockers: list[str], refusal: Refusal) -> None:
     if blockers:
-        lines = [f"  - {line}" for line in blockers[:_MOST_NAMED]] + ["  and more"] * (len(blockers) > _MOST_NAMED)
         advice = "This apply does not remove them. Delete or move them, and try again."
-        raise CallError("\n".join(["These still use it:", *lines, "", advice, "", refusal.detail]))
+        raise CallError("\n".join(["These still use it:", *as_lines(blockers), "", advice, "", refusal.detail]))
 
 
 def describe_port(port: Data, owner: str = "") -> str:
@@ -75,11 +74,15 @@ def describe_port(port: Data, owner: str = "") -> str:
     return f"the port {_spell(port)}" + (f" of {owner}" if owner else "")
 
 
+def describe_route(route: Data) -> str:
+    return f"the route to {route['destination']} by {route['nexthop']}"
+
+
 async def _ports(filter: str, value: str, op: Op) -> list[str]:
     ports = await op.api[PORTS].sample((filter, value.format(op["id"])))
     automatic = (*_AUTOMATIC, "network:router_gateway") if filter == "device_id" else _AUTOMATIC
     lines = []
-    for port in [each for each in ports if each.get("device_owner") not in automatic][: _MOST_NAMED + 1]:
+    for port in [each for each in ports if each.get("device_owner") not in automatic][: MOST_LINES + 1]:
         owner = ""
         if str(port.get("device_owner")).startswith("compute:") and port.get("device_id"):
             server = await op.api[SERVERS].fetch(port["device_id"])
@@ -108,8 +111,4 @@ async def users_of_interface(op: Op) -> list[str]:
         f"the floating IP {each.get('floating_ip_address')} ({each['id']}), which leads to {each['fixed_ip_address']}"
         for each in await op.api[FLOATING_IPS].search([("router_id", op["router_id"])])
         if each.get("fixed_ip_address") and ip_address(each["fixed_ip_address"]) in network
-    ] + [
-        f"the route to {each['destination']} by {each['nexthop']}"
-        for each in router.get("routes") or ()
-        if ip_address(each["nexthop"]) in network
-    ]
+    ] + [describe_route(each) for each in router.get("routes") or () if ip_address(each["nexthop"]) in network]

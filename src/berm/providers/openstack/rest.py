@@ -23,6 +23,7 @@ from berm.provider.fields import (
     string_map,
     string_set,
 )
+from berm.provider.listings import in_sentence
 from berm.provider.proofs import MARKER_KEY, Marker
 from berm.provider.recovery import Recoverable
 from berm.provider.resource import only_one
@@ -98,8 +99,8 @@ def no_such(noun: str, name: str, others: list[Data], path: tuple[str | int, ...
         hint = f" That is an ID; {instead}."
     elif nearest := get_close_matches(name, names, cutoff=0.7):
         hint = f" Did you mean {' or '.join(map(_quoted, nearest))}?"
-    elif listed := get_close_matches(name, names, n=_MOST_SUGGESTED, cutoff=0):
-        hint = f" The cloud has {', '.join(map(_quoted, listed))}{' and more' * (len(names) > len(listed))}."
+    elif listed := get_close_matches(name, names, n=_MOST_SUGGESTED + 1, cutoff=0):
+        hint = f" The cloud has {in_sentence([*map(_quoted, listed)], _MOST_SUGGESTED)}."
     else:
         hint = ""
     return failure(f"No such {noun}", f'There is no {noun} named "{name}".{hint}', path=path)

@@ -3,12 +3,12 @@
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from berm.diagnostics import warning
+from berm.provider.listings import in_sentence
 from berm.provider.rules import examining
 from berm.providers.openstack.kinds import FLOATING_IPS, SUBNETS
 from berm.providers.openstack.preflight.catalogs import PORT, SERVER, Planned
 from berm.values import Null
 
-_MOST_NAMED = 5
 _ROUTES = ("openstack_networking_router_route_v2", "openstack_networking_router_routes_v2")
 _FLOATING_IPS = ("openstack_networking_floatingip_v2", "openstack_networking_floatingip_associate_v2")
 
@@ -52,8 +52,7 @@ def _stays(item: Planned) -> bool:
 
 
 def _listing(users: list[Planned]) -> str:
-    addresses = sorted(each.subject.address for each in users)
-    return ", ".join(addresses[:_MOST_NAMED]) + " and more" * (len(addresses) > _MOST_NAMED)
+    return in_sentence(sorted(each.subject.address for each in users))
 
 
 def _keeps_hop(item: Planned, network: _Network) -> bool:

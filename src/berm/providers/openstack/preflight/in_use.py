@@ -6,12 +6,12 @@ By the time that apply found out, it would have deleted the group's rules or the
 from collections.abc import Callable
 
 from berm.provider.fields import Data
+from berm.provider.listings import in_sentence
 from berm.provider.rules import examining
 from berm.provider.survey import values_at
 from berm.providers.openstack.kinds import PORTS
 from berm.providers.openstack.preflight.catalogs import PORT, SERVER, Planned
 
-_MOST_NAMED = 5
 # Neutron takes such addresses off their ports by itself.
 _AUTOMATIC_MODES = ("slaac", "dhcpv6-stateless")
 
@@ -81,7 +81,7 @@ async def _refuse_if_held(
         users = (_user_of(item, port) for port in holding if not str(port.get("device_owner")).startswith("network:"))
         held = sorted({user.subject.address for user in users if user and not user.deletes and keeps(item, user)})
         if held:
-            listing = ", ".join(held[:_MOST_NAMED]) + " and more" * (len(held) > _MOST_NAMED)
+            listing = in_sentence(held)
             detail = f"The cloud will not delete it while these use it: {listing}. It is to go because {item.fate}."
             advice = "Move them to another one, which the same apply may create, or replace them too."
             item.fail("The object is still in use", f"{detail}\n\n{advice}")

@@ -6,6 +6,7 @@ from functools import partial
 from berm.diagnostics import failure
 from berm.provider.comparison import is_known
 from berm.provider.fields import Data
+from berm.provider.listings import as_lines
 from berm.provider.quotas import Amounts, Quota, Usage
 from berm.provider.review import Tie
 from berm.provider.rules import check, holds, names
@@ -38,7 +39,6 @@ _CORES = ComputeQuota("cores", "cores")
 _MEMORY = ComputeQuota("RAM (MB)", "ram")
 _ADDRESSES = ("network.fixed_ip_v4", "network.fixed_ip_v6")
 _SOURCES = ("flavor_id", "flavor_name", "image_id", "image_name", "block_device")
-_MOST_LISTED = 10
 
 
 def _blocks(values: Data, name: str) -> list[Data]:
@@ -152,7 +152,7 @@ async def _has_one_network(item: Planned) -> None:
         return lines
 
     if len(found := await item.survey.once((cloud[NETWORKS], "on offer"), candidates)) > 1:
-        lines = [f"  - {line}" for line in found[:_MOST_LISTED]] + ["  and more"] * (len(found) > _MOST_LISTED)
+        lines = as_lines(found)
         advice = 'Add a network block with its "name" or "uuid".'
         detail = "\n".join(["The server names no network, and Nova will not choose among these:", *lines, "", advice])
         raise failure("More than one network is possible", detail)
