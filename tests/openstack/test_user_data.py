@@ -3,12 +3,18 @@
 import base64
 import gzip
 import hashlib
+import hmac
 import json
+import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from tests.support.clouds import Client, eventually
+from tests.support.proxy import DROP, Reply
 from tests.support.servers import SERVER
 
 CONFIGURATION = """
@@ -33,23 +39,21 @@ resource "openstack_compute_instance_v2" "it" {
   network { uuid = openstack_networking_subnet_v2.it.network_id }
 }
 """
-OLD = "#cloud-config\nhostname: first\npassword: hunter2\npackages:\n- a\n- b\n- nginx-1\n- c\n- d\n- last\n"
+# No masking knows "tuesday" for a secret.
+OLD = "#cloud-config\nhostname: first\npassword: hunter2\nruncmd:\n- ./join tuesday\n- nginx-1\n- last\n"
 NEW = OLD.replace("nginx-1", "nginx-2")
 DIFF = """\
       ~ user_data           = <<-EOT # forces replacement
-            # (4 unchanged lines hidden)
-            - a
-            - b
+            # (5 unchanged lines hidden)
           - - nginx-1
           + - nginx-2
-            - c
-            - d
             # (1 unchanged line hidden)
         EOT
 """
+HISTORY = "/os-instance-actions"
 UNKNOWN = "# (no diff of user_data: the state has only a hash of the old text)"
 WITHHELD = "# (no diff of user_data: it is or was sensitive, binary or too long)"
-HIDDEN = "# (a hidden part of user_data changed)"
+LOCKED = "# (no diff of user_data: the cloud gave no key to the old text)"
 
 
 class Stack:
@@ -68,10 +72,32 @@ class Stack:
         state["resources"][0]["instances"][0]["private"] = base64.b64encode(private).decode()
         self.project.state_path.write_text(json.dumps(state))
 
-    def kept(self):
+    def note(self):
         notes = json.loads(base64.b64decode(self.project.instances()[SERVER]["private"])).get("berm", {})
-        packed = notes.get("user_data_text", {}).get("packed")
-        return packed and zlib.decompress(base64.b64decode(packed)).decode()
+        return notes.get("user_data_copy", {})
+
+    def request_id(self):
+        path = f"compute/servers/{self.project.attributes(SERVER)['id']}{HISTORY}"
+        (create,) = (each for each in Client(self.project.environment).get(path) if each["action"] == "create")
+        return create["request_id"]
+
+    def kept(self):
+        """Opens the copy as the manual describes it."""
+        if "sealed" not in (note := self.note()):
+            return None
+        key = hmac.digest(self.request_id().encode(), b"berm kept text 1", "sha256")
+        data = base64.b64decode(note["sealed"])
+        return json.loads(zlib.decompress(AESGCM(key).decrypt(data[:12], data[12:], note["of"].encode())))["text"]
+
+
+def unwrapped(data):
+    """The data, and all that can be had from it by undoing Base64 and zlib."""
+    yield data
+    for run in re.findall(rb"[A-Za-z0-9+/]{16,}=*", data):
+        with suppress(ValueError):
+            yield from unwrapped(base64.b64decode(run))
+    with suppress(zlib.error):
+        yield from unwrapped(zlib.decompress(data))
 
 
 @pytest.fixture
@@ -79,48 +105,136 @@ def stack(start):
     return Stack(start(""))
 
 
-def test_every_view_shows_the_lines_and_state_keeps_the_hash(stack):
+@pytest.fixture
+def spied(watched):
+    return Stack(watched(""))
+
+
+def test_every_view_shows_the_changed_lines_alone_and_state_keeps_the_hash(stack):
     project = stack.give(OLD)
     assert "nginx" not in project.apply().text
     assert project.attributes(SERVER)["user_data"] == hashlib.sha1(OLD.encode()).hexdigest()
-    assert stack.kept() == OLD.replace("hunter2", "(hidden)")
+    assert stack.kept() == OLD
 
     assert DIFF in stack.plan(NEW)
     assert DIFF in project.run("show", "saved").stdout
     for form in "-html", "-markdown":
         shown = project.run("show", form, "saved").stdout
-        assert ("nginx-1" in shown, "nginx-2" in shown, "hunter2" in shown) == (True, True, False)
+        assert [word in shown for word in ("nginx-1", "nginx-2", "hunter2", "tuesday")] == [True, True, False, False]
     change = project.run("show", "-json", "saved").json()["resource_changes"][0]
     assert change["change"]["after"]["user_data"] == hashlib.sha1(NEW.encode()).hexdigest()
     assert "nginx" not in json.dumps(change)
 
     project.run("apply", "saved")
-    assert "nginx-2" in stack.kept()
+    assert stack.kept() == NEW
     assert "user_data" not in project.run("plan", f"-replace={SERVER}").stdout
+
+
+def test_neither_an_unmarked_secret_nor_the_key_is_written_anywhere(stack):
+    project = stack.give(None, 'file("boot.yaml")').write(OLD, "boot.yaml")
+    # The provisioner copies the journal while it is still there.
+    copier = 'provisioner "local-exec" { command = "cp *journal* copied" }'
+    project.write(f'resource "terraform_data" "after" {{\ndepends_on = [{SERVER}]\n{copier}\n}}', "after.tf")
+    log = {"OS_DEBUG": "1", "TF_LOG_PATH": "log"}
+    said = project.start("apply", "-auto-approve", **log).communicate()[0]
+    secrets = ["tuesday", stack.request_id()[4:]]
+    project.write(NEW, "boot.yaml")
+    said += project.start("plan", "-out=saved", **log).communicate()[0]
+    assert (DIFF in said, '"request_id": "***"' in (project.directory / "log").read_text()) == (True, True)
+    said += project.run("plan", "-json").text + project.run("show", "-json", "saved").text
+    said += project.run("apply", "saved").text
+    secrets.append(stack.request_id()[4:])
+
+    files = [path for path in project.directory.rglob("*") if path.is_file() and path.name != "boot.yaml"]
+    assert {"copied", "saved", "terraform.tfstate.backup"} <= {path.name for path in files}
+    for name, data in [("output", said.encode()), *((path.name, path.read_bytes()) for path in files)]:
+        data = gzip.decompress(data) if name.endswith(".gz") else data
+        assert not [secret for layer in unwrapped(data) for secret in secrets if secret.encode() in layer], name
+
+
+def test_the_key_is_fetched_only_for_a_change_or_a_missing_copy(spied, proxy):
+    project = spied.give(OLD)
+    project.apply()
+    note = spied.note()
+    project.write(CONFIGURATION % 'var.text\nmetadata = { a = "b" }').apply()
+    project.run("plan", f"-replace={SERVER}")
+    assert spied.note() == note
+    spied.store_private(b"{}")
+    project.assert_no_changes()
+    assert not proxy.seen("GET", HISTORY)
+
+    project.run("plan", "-out=saved")
+    project.run("apply", "saved")
+    state = project.state_path.read_bytes()
+    project.apply()
+    assert (len(proxy.seen("GET", HISTORY)), project.state_path.read_bytes()) == (1, state)
+    assert DIFF in spied.plan(NEW)
+    assert LOCKED in project.run("plan", "-refresh=false", "-preflight=false").stdout
+    assert len(proxy.seen("GET", HISTORY)) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "lasting"),
+    [
+        (Reply.of(403, {"forbidden": {"code": 403, "message": "Policy doesn't allow it."}}), True),
+        (Reply.of(200, {"instanceActions": []}), True),
+        (Reply.of(200, {"instanceActions": [{"action": "create", "request_id": "req-1"}]}), True),
+        (Reply.of(200, {"instanceActions": [{"action": "create", "request_id": None}]}), True),
+        (Reply(500), False),
+    ],
+)
+def test_nothing_fails_for_lack_of_the_key(spied, proxy, reply, lasting):
+    project = spied.give(OLD)
+    project.apply()
+    proxy.tamper = lambda request, forward: reply if request.matches("GET", HISTORY) else forward()
+    assert LOCKED in spied.plan(NEW)
+
+    spied.store_private(b"{}")
+    assert "1 changed" in spied.give(OLD, 'var.text\nmetadata = { a = "b" }').apply().text
+    assert ("status" in project.instances()[SERVER], spied.kept()) == (False, None)
+    proxy.tamper = lambda request, forward: forward()
+    project.apply()
+    assert spied.kept() == (None if lasting else OLD)
+
+
+def test_a_create_whose_reply_is_lost_gets_its_copy(spied, proxy):
+    proxy.intercept("POST", "/servers", lambda reply: DROP)
+    spied.give(OLD).apply()
+    assert len(proxy.seen("GET", HISTORY)) == 1
+    assert spied.kept() == OLD
+
+
+def test_the_key_outlasts_a_resize_a_shelving_and_a_rebuild(stack, member):
+    project = stack.give(OLD)
+    project.apply()
+    for more in 'power_state = "shelved_offloaded"', "":
+        project.write((CONFIGURATION % f"var.text\n{more}").replace("var.flavor", "var.bigger_flavor")).apply()
+    server = project.attributes(SERVER)
+    path = f"compute/servers/{server['id']}"
+    member.call("POST", f"{path}/action", {"rebuild": {"imageRef": server["image_id"]}})
+    eventually(lambda: member.get(path)["status"] == "ACTIVE")
+    assert "+ - nginx-2" in stack.plan(NEW)
 
 
 def test_hidden_parts_and_encodings(stack):
     stack.give(OLD).apply()
     shown = stack.plan(OLD.replace("hunter2", "hunter3"))
-    assert (HIDDEN in shown, "hunter" in shown) == (True, False)
-    shown = stack.plan(OLD.replace("hunter2", "hunter3").replace("first", "second"))
-    assert (HIDDEN in shown, "+ hostname: second" in shown, "hunter" in shown) == (True, True, False)
-    assert HIDDEN not in stack.plan(NEW)
+    assert ("+ password: (hidden)" in shown, "hunter" in shown) == (True, False)
 
     assert DIFF in stack.plan(NEW, "base64encode(var.text)")
     assert DIFF in stack.plan(NEW, "base64gzip(var.text)")
     assert DIFF in stack.plan("\ufeff" + NEW.replace("\n", "\r\n"))
-    assert "only the encoding of user_data" in stack.plan(OLD, "base64gzip(var.text)")
+    assert "only the encoding or the layout of user_data" in stack.plan(OLD, "base64gzip(var.text)")
     for data in b"\xff\x00", gzip.compress(b"a\n" * 600_000), gzip.compress(NEW.encode())[:-9]:
         assert WITHHELD in stack.plan(base64.b64encode(data).decode())
 
 
 def test_json_and_text_that_comes_or_goes(stack):
     stack.give(None).apply()
-    assert "+ user_data = <<-EOT # forces replacement #cloud-config" in " ".join(stack.plan(OLD).split())
-    stack.give('{"port": 80, "token": "hunter2"}').apply()
-    shown = stack.plan('{"port": 81, "token": "hunter2"}')
-    assert ("jsonencode(" in shown, "= 80 -> 81" in shown, "hunter" in shown) == (True, True, False)
+    assert "+ user_data = <<-EOT # forces replacement + #cloud-config" in " ".join(stack.plan(OLD).split())
+    stack.give('{"name": "tuesday", "port": 80}').apply()
+    shown = stack.plan('{"name": "tuesday", "port": 81}')
+    assert ("- .port = 80" in shown, "+ .port = 81" in shown, "tuesday" in shown) == (True, True, False)
     assert "- user_data" in stack.plan(None)
 
 
@@ -151,11 +265,11 @@ def test_text_that_is_unknown_until_apply_is_kept_too(stack):
     assert DIFF in stack.plan(NEW)
 
 
-@pytest.mark.parametrize("note", [None, "damaged", {"of": "another hash", "packed": "eJwrSS0uAQAEXQHB"}])
+@pytest.mark.parametrize("note", [None, "damaged", {"of": "another hash", "sealed": "eJwrSS0uAQAEXQHB"}])
 def test_the_text_is_learnt_by_an_apply_that_changes_nothing(stack, note):
     project = stack.give(OLD)
     project.apply()
-    stack.store_private(json.dumps({"berm": {"user_data_text": note}}).encode())
+    stack.store_private(json.dumps({"berm": {"user_data_copy": note}}).encode())
 
     assert UNKNOWN in stack.plan(NEW)
     stack.give(OLD).assert_no_changes()
@@ -163,11 +277,13 @@ def test_the_text_is_learnt_by_an_apply_that_changes_nothing(stack, note):
     assert DIFF in stack.plan(NEW)
 
 
-def test_the_stored_sample_still_opens(stack):
-    stack.give(OLD).apply()
-    stack.store_private(Path(__file__).with_name("user_data_note.json").read_bytes())
-    shown = stack.plan(NEW)
-    assert DIFF in shown and HIDDEN not in shown
+def test_the_stored_sample_still_opens(spied, proxy):
+    spied.give(OLD).apply()
+    spied.store_private(Path(__file__).with_name("user_data_note.json").read_bytes())
+    assert LOCKED in spied.plan(NEW)
+    create = {"action": "create", "request_id": "req-6bff3a86-69d8-490e-b50f-6a4bd709bde6"}
+    proxy.intercept("GET", HISTORY, Reply.of(200, {"instanceActions": [create]}))
+    assert DIFF in spied.plan(NEW)
 
 
 def test_the_go_provider_shares_the_state(stack, tofu):
@@ -188,7 +304,7 @@ def test_a_secret_inside_a_cloudinit_config(stack, tofu):
     project = stack.give(OLD, "data.cloudinit_config.it.rendered").write(parts % "var.text", "parts.tf")
     project.using(tofu).run("init")
     project.apply()
-    assert DIFF.splitlines()[4] in stack.plan(NEW, "data.cloudinit_config.it.rendered")
+    assert DIFF.splitlines()[3] in stack.plan(NEW, "data.cloudinit_config.it.rendered")
     assert WITHHELD in project.write(parts % "sensitive(var.text)", "parts.tf").run("plan", "-out=saved").stdout
     project.run("apply", "saved")
     assert stack.kept() is None
@@ -207,19 +323,16 @@ def test_a_value_that_only_its_name_shows_to_be_secret(stack, declaration, refer
     project = stack.give(OLD, f'"${{var.text}}password: ${{{reference}}}"').write(declaration, "values.tf")
     project.write('output "api_key" { value = "tuesday!" }', "vault/main.tf").run("get")
     project.apply()
-    assert "nginx-1" in stack.kept()
-    shown = stack.plan(NEW, f'base64gzip("${{var.text}}runcmd: [./setup.sh ${{{reference}}}]")')
+    shown = stack.plan(OLD, f'base64gzip("${{var.text}}- ./setup.sh ${{{reference}}}")')
     assert (WITHHELD in shown, "tuesday" in shown) == (True, False)
     project.run("apply", "saved")
-    assert stack.kept() is None
+    project.write("", "values.tf")
+    shown = stack.plan(OLD)
+    assert (WITHHELD in shown, "tuesday" in shown) == (True, False)
 
 
-@pytest.mark.parametrize("secret", ['sensitive("nginx-1")', "sensitive(var.text)"])
-def test_a_kept_text_goes_once_it_is_known_to_hold_a_secret(stack, secret):
-    """The mark is lost on the way, as in a `cloudinit_config`."""
-    project = stack.give(OLD, "base64gzip(var.text)")
+def test_a_kept_text_is_withheld_once_it_is_known_to_hold_a_secret(stack):
+    project = stack.give(OLD)
     project.apply()
-    project.write(f'resource "terraform_data" "part" {{ input = {secret} }}', "part.tf")
-    project.write(CONFIGURATION % "base64gzip(var.text)\ndepends_on = [terraform_data.part]")
-    assert "1 added, 0 changed, 0 destroyed" in project.apply().text
-    assert stack.kept() is None
+    project.write('resource "terraform_data" "part" { input = sensitive("nginx-1") }', "part.tf")
+    assert WITHHELD in stack.plan(NEW, "var.text\ndepends_on = [terraform_data.part]")

@@ -176,6 +176,8 @@ class Applier:
             elif operation.kind == "read":
                 await self._maker.read(site)
             else:
+                if change.texts_due:
+                    await self._maker.keep_texts(site, change)
                 site.check_all(change.after)
 
 

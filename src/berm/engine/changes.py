@@ -1,6 +1,7 @@
 """Carries out one planned change, so that the journal always knows at least as much as the cloud."""
 
 import os
+from contextlib import suppress
 from typing import Protocol
 
 from msgspec import structs
@@ -16,7 +17,7 @@ from berm.engine.progress import Tracked
 from berm.engine.provisioning import names_for_key, provision
 from berm.engine.removals import Removals
 from berm.engine.scope import ModuleScope
-from berm.engine.site import Arguments, Proposal, Site
+from berm.engine.site import Arguments, Proposal, Site, evaluate_arguments
 from berm.engine.texts import with_texts
 from berm.engine.walk import Walk, bare
 from berm.hcl import Context
@@ -99,7 +100,8 @@ class ChangeMaker:
                 identity=prior.stored.identity,
                 identity_schema_version=prior.stored.identity_schema_version,
             )
-            known = with_texts(site, remember(prior.instance, site.node.schema, arguments.marks, template), arguments)
+            known = remember(prior.instance, site.node.schema, arguments.marks, template)
+            known = await with_texts(site, known, arguments)
             self._ledger.edit({site.slot: known.stored})
             # An update whose unknown values turned out unchanged is none. One of sensitivity alone counts.
             if site.slot not in self._spared and set(unmark_paths(known.value)[1]) != set(unmark_paths(prior.value)[1]):
@@ -113,6 +115,15 @@ class ChangeMaker:
             self._result.added += 1
         site.publish(known.value)
         site.check("postcondition", known.value)
+
+    async def keep_texts(self, site: Site, change: Change) -> None:
+        """For an object that does not change. Its arguments may not evaluate here, and nothing else needs them."""
+        with suppress(BermError):
+            arguments = evaluate_arguments(site.node, Context(site.scope, site.names))
+            keep_out_of_logs(arguments.marked)
+            prior = self._prior(change, site.slot)
+            if (kept := await with_texts(site, prior, arguments)).stored != prior.stored:
+                self._ledger.edit({site.slot: kept.stored})
 
     def _template(self, site: Site) -> StoredObject:
         return structs.replace(site.template(), create_before_destroy=site.node in self._creating_first)
@@ -159,7 +170,7 @@ class ChangeMaker:
             except BermError:
                 ledger.edit({}, end=slot)
                 raise
-            known = with_texts(site, remember(instance, schema, arguments.marks, template), arguments)
+            known = await with_texts(site, remember(instance, schema, arguments.marks, template), arguments)
             provisioners = [] if prior else _when("create", site.node.provisioners)
             if provisioners:
                 await record(known.instance)

@@ -14,7 +14,7 @@ from berm.engine.refresher import Refresher
 from berm.engine.removals import Removals
 from berm.engine.site import Arguments, Site, differs
 from berm.engine.tentative import either_outcome, may_stay
-from berm.engine.texts import text_changes, with_texts
+from berm.engine.texts import text_changes, texts_due
 from berm.engine.triggers import PlannedChanges
 from berm.engine.walk import Walk
 from berm.provider.protocol import DestroyPlanner
@@ -65,9 +65,6 @@ class InstancePlanner:
         arguments = await site.arguments()
         if prior and issubclass(type(site.provider), Restater):  # unlike isinstance, this is cached
             prior = await self._restated(site, cast(Restater, site.provider), prior, arguments)
-        if prior and (kept := with_texts(site, prior, arguments)) is not prior:
-            prior = kept
-            self._refresher.keep(slot, prior)
         reason = self._forced(site, prior)
         proposal = await site.propose(
             arguments, None if reason == "replace_because_tainted" else prior, replace=bool(reason)
@@ -84,6 +81,7 @@ class InstancePlanner:
                 action = "update"  # only of what is sensitive; apply calls no provider for it
             else:
                 self._refresher.align(node, slot, prior, unchanged=True)
+        offline = not (self._options.refresh or self._options.checks)
         change = Change(
             slot=slot,
             provider=site.provider_address,
@@ -95,7 +93,8 @@ class InstancePlanner:
             moved_from=self._origins.get(slot.address),
             import_id=import_id,
             tentative=tentative,
-            texts=text_changes(site, prior, arguments, proposal) if prior else (),
+            texts=await text_changes(site, prior, arguments, proposal, offline=offline) if prior else (),
+            texts_due=prior is not None and action == "no-op" and texts_due(site, prior, arguments),
         )
         self._add(node, change)
         value = either_outcome(proposal) if tentative else proposal.after

@@ -150,7 +150,7 @@ class OperationGraph:
         """An instance is created, updated, read or checked once its block's references are ready."""
         node, module = self._blueprint.node_of(change.slot.address), change.slot.address.module
         kind: Kind = "read" if change.action == "read" else "check" if change.action == "no-op" else "write"
-        if change.action in ("delete", "forget") or (kind == "check" and not conditions_of(node)):
+        if change.action in ("delete", "forget") or (kind == "check" and not (change.texts_due or conditions_of(node))):
             return
         operation = self._add(kind, node, module, change)
         operation.waits.append(self._opened[node, module])

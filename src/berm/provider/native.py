@@ -15,7 +15,7 @@ from berm.provider import wire
 from berm.provider.checks import check_block
 from berm.provider.comparison import is_known, without_unknowns
 from berm.provider.departures import delete_on_record, has_departed
-from berm.provider.errors import CallError, redact
+from berm.provider.errors import CallError, Refusal, redact
 from berm.provider.fields import Fields, block_schema
 from berm.provider.kept_texts import HashedText
 from berm.provider.loaded_type import LoadedType
@@ -29,9 +29,11 @@ from berm.provider.retirement import check_retired
 from berm.provider.review import Subject
 from berm.provider.rules import let_go_first
 from berm.provider.survey import Item, Rule, Survey, UntoldError
-from berm.provider.texts import Secrets, TextChange
+from berm.provider.texts import TextChange, Texts
 from berm.schema import BlockSchema, Schema
 from berm.values import Object, Unknown, to_plain
+
+_KEY_SECONDS = 20  # a diff is not worth a longer wait
 
 
 class NativeProvider(Generic[Api]):
@@ -50,6 +52,7 @@ class NativeProvider(Generic[Api]):
         """`defaults` holds the variables that stand in for resources' unset arguments."""
         self._defaults = defaults
         self._loaded: dict[tuple[Mode, str], LoadedType] = {}
+        self._text_keys: dict[str, str] = {}  # of the objects that this run has made, by ID
 
     async def connect(self, declaration: Any, op: Operation[Api]) -> None:
         """Sets `op.api` to the API that holds this object."""
@@ -171,14 +174,38 @@ class NativeProvider(Generic[Api]):
     def _hashed(self, type: str) -> tuple[HashedText, ...]:
         return self._type("managed", type).declaration.hashed if type in self.types["managed"] else ()
 
-    def keep_texts(self, type: str, instance: Instance, config: Object, secrets: Secrets) -> Instance:
-        for text in self._hashed(type):
-            instance = text.keep(instance, config[text.attribute], secrets)
-        return instance
+    def keeps_texts(self, type: str) -> bool:
+        return bool(self._hashed(type))
 
-    def compare_texts(self, type: str, prior: Instance, config: Object, secrets: Secrets) -> tuple[TextChange, ...]:
-        changes = (text.compare(prior, config[text.attribute], secrets) for text in self._hashed(type))
-        return tuple(filter(None, changes))
+    def texts_due(self, texts: Texts) -> bool:
+        return any(text.is_due(texts) for text in self._hashed(texts.type))
+
+    async def keep_texts(self, texts: Texts) -> Instance:
+        for text in self._hashed(texts.type):
+            if text.is_due(texts):
+                texts = structs.replace(texts, instance=await text.keep(texts, partial(self._text_key, texts)))
+        return texts.instance
+
+    async def compare_texts(self, texts: Texts, *, offline: bool) -> tuple[TextChange, ...]:
+        key_source = partial(self._text_key, texts, offline)
+        return tuple(filter(None, [await text.compare(texts, key_source) for text in self._hashed(texts.type)]))
+
+    async def _text_key(self, texts: Texts, offline: bool = False) -> str | None:
+        """A `KeySource`."""
+        resource: Resource[Api] = self._type("managed", texts.type).declaration
+        values = to_plain(texts.instance.value)
+        if offline or values["id"] in self._text_keys:
+            return self._text_keys.get(values["id"])
+        op: Operation[Api] = Operation(resource, "read", values, notes_of(texts.instance))
+        op.prior = dict(values)
+        try:
+            await self.connect(resource, op)
+        except BermError:
+            return None
+        try:
+            return await asyncio.wait_for(resource.text_key(op), _KEY_SECONDS)
+        except (BermError, TimeoutError) as problem:
+            return "" if isinstance(problem, Refusal) and problem.status in (403, 404) else None
 
     async def plan(self, request: PlanRequest) -> PlanReply:
         kind, prior = self._type("managed", request.type), request.prior
@@ -266,6 +293,8 @@ class NativeProvider(Generic[Api]):
             if isinstance(kind.declaration, Recoverable):
                 await kind.declaration.discard_twins(op)
             await act(op)
+        if op.text_key:
+            self._text_keys[op["id"]] = op.text_key
         wire.fill_blocks(kind.fields, op.values)
         return kind.reply(op, private, exists=op.action != "delete")
 

@@ -58,72 +58,54 @@ _BASE64_LINE = re.compile(r"[A-Za-z0-9+/]+=*")
 _NAMING, _HOLDING = ("path", "name", "key", "dest"), ("content", "contents", "value")
 
 
-def masked(text: str) -> tuple[str, list[str]]:
-    """The text as it may be shown, and the parts that were taken out of it. JSON stays JSON."""
-    masker = _Masker()
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return json.dumps(masker.document(json.loads(text)), indent=2), masker.hidden
-        except (ValueError, RecursionError):
-            masker = _Masker()
-    return masker.text(text), masker.hidden
+def split_lines(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
 
 
-class _Masker:
-    def __init__(self) -> None:
-        self.hidden: list[str] = []
+def masked_members(value: dict[str, Any] | list[Any]) -> Iterator[tuple[str | None, str, Any, bool]]:
+    """For each part of a JSON value: its key, the step of a path that shows it, itself, and whether it is a secret."""
+    if isinstance(value, list):  # it may be the words of a command
+        secret = all(isinstance(item, str) for item in value) and _secret_start(" ".join(value)) is not None
+        yield from ((None, f"[{index}]", item, secret) for index, item in enumerate(value))
+        return
+    named = any(_SECRET_WORD.search(str(value.get(key))) for key in _NAMING)
+    for key, item in sorted(value.items()):
+        shown = _inline(key)
+        step = f".{shown}" if shown.isidentifier() else f"[{json.dumps(shown)}]"
+        yield key, step, item, bool(_SECRET_WORD.search(key)) or (named and key in _HOLDING)
 
-    def _hide(self, part: str) -> str:
-        self.hidden.append(part)
-        return HIDDEN
 
-    def document(self, value: Any, secret: bool = False) -> Any:
-        if secret and value and value is not True:
-            return self._hide(json.dumps(value, sort_keys=True))
-        if isinstance(value, list):  # it may be the words of a command
-            words = all(isinstance(item, str) for item in value)
-            if words and _secret_start(" ".join(value)) is not None:
-                return self._hide(json.dumps(value))
-            return [self.document(item) for item in value]
-        if isinstance(value, dict):
-            named = any(_SECRET_WORD.search(str(value.get(key))) for key in _NAMING)
-            return {
-                self._inline(key): self.document(item, bool(_SECRET_WORD.search(key)) or (named and key in _HOLDING))
-                for key, item in sorted(value.items())
-            }
-        if not isinstance(value, str):
-            return value
-        return self._inline(value) if _NAME.fullmatch(value) else self.text(value)
+def masked_lines(lines: list[str], *, is_value: bool = False) -> list[str]:
+    """Each line as it may be shown. A string in JSON `is_value`, and may be no more than the name of a secret."""
+    if is_value and len(lines) == 1 and _NAME.fullmatch(lines[0]):
+        return [_inline(lines[0])]
+    holders = dict(_named_elsewhere(lines))
+    starts = list(_secret_starts(lines))
+    shown: list[str] = []
+    while (index := len(shown)) < len(lines):
+        line, end = lines[index], index + 1
+        start = holders.get(index) or starts[index]
+        if block := _KEY_BLOCK.search(line):
+            start = min(block.start(), block.start() if start is None else start)
+            end = _through(lines, index, "-----END")
+        if start is not None:
+            end = max(end, _end_of_value(lines, index, start))
+        elif _BASE64_LINE.fullmatch(line.strip()) and _is_random(line):
+            start = _indent(line)
+            while end < len(lines) and _BASE64_LINE.fullmatch(lines[end].strip()):
+                end += 1
+        shown.append(_hidden_from(line, len(line) if start is None else start))
+        shown += [_hidden_from(rest, _indent(rest)) for rest in lines[index + 1 : end]]
+    return shown
 
-    def text(self, text: str) -> str:
-        lines = re.split(r"\r\n?|\n", text)
-        holders = dict(_named_elsewhere(lines))
-        starts = list(_secret_starts(lines))
-        shown, index = [], 0
-        while index < len(lines):
-            line, end = lines[index], index + 1
-            start = holders.get(index) or starts[index]
-            if block := _KEY_BLOCK.search(line):
-                start = min(block.start(), block.start() if start is None else start)
-                end = _through(lines, index, "-----END")
-            if start is not None:
-                end = max(end, _end_of_value(lines, index, start))
-            elif _BASE64_LINE.fullmatch(line.strip()) and _is_random(line):
-                start = _indent(line)
-                while end < len(lines) and _BASE64_LINE.fullmatch(lines[end].strip()):
-                    end += 1
-            value = "" if start is None else "\n".join([line[start:], *lines[index + 1 : end]])
-            if value.strip():
-                gap = " " * (start == len(line) and not line.endswith(" "))
-                shown.append(self._inline(line[:start]) + gap + self._hide(value))
-            else:
-                shown.append(self._inline(line))
-            index = end
-        return "\n".join(shown)
 
-    def _inline(self, line: str) -> str:
-        line = _EMBEDDED.sub(lambda found: self._hide(found[0]), line)
-        return _RUN.sub(lambda run: self._hide(run[0]) if not run[1] and _is_random(run[0]) else run[0], line)
+def _hidden_from(line: str, start: int) -> str:
+    return _inline(line[:start]) + (HIDDEN if line[start:].strip() else "")
+
+
+def _inline(line: str) -> str:
+    line = _EMBEDDED.sub(HIDDEN, line)
+    return _RUN.sub(lambda run: HIDDEN if not run[1] and _is_random(run[0]) else run[0], line)
 
 
 def _is_random(run: str) -> bool:

@@ -73,6 +73,7 @@ class Operation(Generic[Api]):
         self.importing = False
         self.warnings: list[Diagnostic] = []
         self.secrets = list(secrets_in(self.fields, values))
+        self.text_key = ""  # what `Resource.text_key` would give, if a create learns it in passing
         self.journal: Callable[[Data | None], Awaitable[None]]  # only a change has one
         configured = (values.get("timeouts") or {}).get(action)
         self.deadline = Deadline(
@@ -157,6 +158,10 @@ class Resource(Declaration, Generic[Api]):
         After an import, it drops the `UNCOMPARED` note once it has nothing more to learn.
         """
         op.notes.pop(UNCOMPARED, None)
+
+    async def text_key(self, op: Operation[Api]) -> str:
+        """For a type with `hashed` texts: a random, lasting secret that only the API tells, or "" if it has none."""
+        raise NotImplementedError
 
     def amend(self, draft: Draft) -> None:
         """Adjusts a plan where the fields' declarations do not say enough."""

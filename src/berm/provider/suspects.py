@@ -14,7 +14,7 @@ class Suspects:
     def consider(self, name: str, value: Value) -> None:
         self._unread[name, id(value)] = value
 
-    def occur_in(self, text: str) -> bool:
+    def found_in(self, text: str) -> set[str]:
         from berm.provider.redaction import SECRET_NAME
 
         while self._unread:
@@ -22,4 +22,4 @@ class Suspects:
             for path, found in texts_in(value, (name,)):
                 if SECRET_NAME.search(" . ".join(map(str, path))):
                     self._pool.add(set(spellings(found)))
-        return self._pool.occurs_in(text)
+        return set(self._pool.found_in(text))

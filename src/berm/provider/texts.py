@@ -1,6 +1,6 @@
 """What a provider may add to the plugin protocol: showing a change to a text of which state holds only a hash."""
 
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -8,25 +8,40 @@ from berm.provider.protocol import Instance
 from berm.provider.suspects import Suspects
 from berm.values import Object
 
+# A line that goes or comes, or the number of those in between that stay.
+Row = tuple[Literal["delete", "create"], str] | int
+
 
 class TextChange(Struct, frozen=True):
-    """Both texts are fit to show. They are equal where there is nothing to show but the remark."""
+    """All of it is fit to show. It has either rows or a remark."""
 
     attribute: str
-    before: str = ""
-    after: str = ""
+    rows: tuple[Row, ...] = ()
+    noun: str = "line"  # for what a row stands for
     remark: str = ""  # a clause
 
 
-class Secrets(Struct, frozen=True):
-    attributes: frozenset[str]  # those of the object that are or were sensitive
+class Texts(Struct, frozen=True):
+    """An object, with the configuration that has its texts."""
+
+    type: str
+    instance: Instance
+    config: Object
+    sensitive: frozenset[str]  # the attributes that are or were
     suspects: Suspects
 
 
 @runtime_checkable
 class TextKeeper(Protocol):
-    def keep_texts(self, type: str, instance: Instance, config: Object, secrets: Secrets) -> Instance:
-        """The same value, with private data that holds what `compare_texts` will need, and nothing of `secrets`."""
+    """Trouble with the cloud makes none of these fail."""
 
-    def compare_texts(self, type: str, prior: Instance, config: Object, secrets: Secrets) -> tuple[TextChange, ...]:
+    def keeps_texts(self, type: str) -> bool: ...
+
+    def texts_due(self, texts: Texts) -> bool:
+        """Whether `keep_texts` has anything to do. It makes no request."""
+
+    async def keep_texts(self, texts: Texts) -> Instance:
+        """The same value, with private data that holds what `compare_texts` will need, and nothing sensitive."""
+
+    async def compare_texts(self, texts: Texts, *, offline: bool) -> tuple[TextChange, ...]:
         """For those that are known to change, and are not sensitive."""

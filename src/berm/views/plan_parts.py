@@ -9,7 +9,7 @@ from berm.values import DYNAMIC, Path
 from berm.values.secrecy import with_echoes_marked
 from berm.views.diff.compare import compare
 from berm.views.diff.focus import EVERYTHING, Focus
-from berm.views.diff.nodes import Body, Edit, Excerpt, Node, Scalar, Secret
+from berm.views.diff.nodes import Body, Excerpt, Node, Scalar, Secret
 from berm.views.diff.writer import Writer, action_symbols, attribute_name, column_width
 from berm.views.style import Style
 from berm.views.summary import Totals, reported_drift
@@ -58,12 +58,11 @@ def planned_bodies(plan: Plan) -> Iterator[tuple[Change, Node]]:
 
 
 def _with_texts(body: Node, change: Change) -> Node:
-    """The hashes go, since with most of a text in view, they would let a reader guess the rest."""
+    """The hashes go, since they would let a reader test guesses at what is not shown."""
     for text in change.texts:
         assert isinstance(body, Body)
-        if text.before != text.after and type(node := body.attributes.get(text.attribute)) is Scalar:
-            edit: Edit = "update" if text.before and text.after else "create" if text.after else "delete"
-            body.attributes[text.attribute] = Excerpt(edit, node.forces, text.before or None, text.after or None)
+        if text.rows and type(node := body.attributes.get(text.attribute)) is Scalar:
+            body.attributes[text.attribute] = Excerpt(node.edit, node.forces, text)
     return body
 
 

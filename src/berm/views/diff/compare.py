@@ -26,7 +26,7 @@ from berm.values import (
     same,
     unmark_deep,
 )
-from berm.views.diff.alignment import Pair
+from berm.values.alignment import Pair
 from berm.views.diff.focus import EVERYTHING, Focus
 from berm.views.diff.nodes import (
     Body,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from berm.provider.texts import TextChange
 from berm.values import Value
 
 Edit = Literal["no-op", "create", "update", "delete"]
@@ -28,8 +29,10 @@ class Scalar(Node):
     after: Value | None
 
 
-class Excerpt(Scalar):
-    """Two texts, of which only the lines that differ are shown, with their neighbours."""
+class Excerpt(Node):
+    """The lines in which two texts differ."""
+
+    text: TextChange
 
 
 class Pending(Node):

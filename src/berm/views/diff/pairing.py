@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 
 from berm.values import DYNAMIC, Keyed, Marked, Null, ObjectType, Sequence, Type, Unknown, Value, is_number, unmark
-from berm.views.diff.alignment import Pair, align, align_unordered
+from berm.values.alignment import Pair, align, align_unordered
 from berm.views.diff.nodes import Digits
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import groupby
 from typing import Any
 
 from berm.hcl import is_identifier
 from berm.values import DYNAMIC, Value, format_number, is_number, quote
-from berm.views.diff.alignment import align
+from berm.values.alignment import align
 from berm.views.diff.compare import compare
 from berm.views.diff.nodes import (
     Body,
@@ -22,11 +21,10 @@ from berm.views.diff.nodes import (
     WriteOnly,
 )
 from berm.views.diff.strings import lines_of, may_be_long, parse_json
-from berm.views.style import Style
+from berm.views.style import Style, printable
 
 _STEP = "    "
 _IDENTIFYING = frozenset({"id", "name", "tags"})  # shown even when they do not change
-_CONTEXT = 2  # lines on either side of a change in an excerpt
 
 
 def action_symbols(style: Style) -> dict[str, str]:
@@ -71,7 +69,7 @@ class Writer:
         self._forces = ("", f" {style.paint('# forces replacement', 'red')}")
         self._writers: dict[type[Node], Callable[[Any, str, bool, bool], str]] = {
             Scalar: self._scalar,
-            Excerpt: self._long_string,
+            Excerpt: self._excerpt,
             Pending: self._pending,
             Retyped: self._retyped,
             WriteOnly: self._write_only,
@@ -138,7 +136,7 @@ class Writer:
                 return self._retyped(Retyped("update", node.forces, old, new), indent, full, to_null)
         except RecursionError:
             pass  # too deep to lay out, so it is shown as the string that it is
-        if type(node) is Excerpt or any(isinstance(side, str) and "\n" in side for side in (node.before, node.after)):
+        if any(isinstance(side, str) and "\n" in side for side in (node.before, node.after)):
             return self._heredoc(node, indent, to_null)
         return self._short(node, to_null)
 
@@ -159,24 +157,22 @@ class Writer:
         if node.edit != "update":
             lines = [start["no-op"] + line for line in (old if node.edit == "delete" else new)]
         else:
-            pairs = list(align(old, new, lambda left, right: False))
             lines = [
                 start["delete"] + old[left or 0]
                 if right is None
                 else start["create" if left is None else "no-op"] + new[right]
-                for left, right in pairs
+                for left, right in align(old, new, lambda left, right: False)
             ]
-            if type(node) is Excerpt:
-                lines = self._abridged(lines, [None in pair for pair in pairs], indent + _STEP)
         return self._enclosed(("<<-EOT", "EOT"), lines, node, indent, to_null)
 
-    def _abridged(self, lines: list[str], changed: list[bool], indent: str) -> list[str]:
-        near = [any(changed[max(0, index - _CONTEXT) : index + _CONTEXT + 1]) for index in range(len(lines))]
-        kept: list[str] = []
-        for is_near, run in groupby(range(len(lines)), near.__getitem__):
-            group = [lines[index] for index in run]
-            kept += group if is_near else self._hidden(len(group), "line", indent)
-        return kept
+    def _excerpt(self, node: Excerpt, indent: str, full: bool, to_null: bool) -> str:
+        lines: list[str] = []
+        for row in node.text.rows:
+            if isinstance(row, int):
+                lines += self._hidden(row, node.text.noun, indent + _STEP)
+            else:
+                lines.append(indent + _STEP + self._symbol[row[0]] + printable(row[1]))
+        return self._enclosed(("<<-EOT", "EOT"), lines, node, indent, to_null)
 
     def _pending(self, node: Pending, indent: str, full: bool, to_null: bool) -> str:
         before = f"{self.write(node.before, indent, full, to_null=False)} -> " if node.before else ""

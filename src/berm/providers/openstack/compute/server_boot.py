@@ -10,10 +10,10 @@ from berm.providers.openstack.compute.server_disks import (
     boots_from_volume,
     is_root,
 )
+from berm.providers.openstack.compute.server_keys import create_with_key
 from berm.providers.openstack.compute.server_nics import requested_nics
 from berm.providers.openstack.compute.server_sources import chosen_flavor, chosen_image
 from berm.providers.openstack.compute.user_data import encode_user_data
-from berm.providers.openstack.kinds import SERVERS
 from berm.providers.openstack.rest import (
     scheduler_hints,
 )
@@ -44,7 +44,7 @@ async def boot(op: Op) -> Data:
     if version and version >= _NETWORKS_REQUIRED:
         body.setdefault("networks", "auto")
     hints = scheduler_hints(op)
-    return await op.api[SERVERS].create(body, {"os:scheduler_hints": hints} if hints else None, version)
+    return await create_with_key(op, body, {"os:scheduler_hints": hints} if hints else None, version)
 
 
 def versions_to_create(values: Data) -> dict[Version, str]:

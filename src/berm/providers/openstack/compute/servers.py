@@ -30,6 +30,7 @@ from berm.providers.openstack.compute.server_floating_ips import (
     floating_addresses,
     observe_floating_ips,
 )
+from berm.providers.openstack.compute.server_keys import fetch_key
 from berm.providers.openstack.compute.server_limits import LIMIT_RULES
 from berm.providers.openstack.compute.server_nic_changes import release_ports, warn_of_order
 from berm.providers.openstack.compute.server_nic_plans import plan_nics
@@ -93,6 +94,9 @@ class Server(RestResource):
 
     async def restate(self, op: Op) -> None:
         await restate(op)
+
+    async def text_key(self, op: Op) -> str:
+        return await fetch_key(op)
 
     async def post(self, op: Op) -> Data:
         return await boot(op)
