@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import requests
 
 from berm.sandbox import Sandbox
 from tests.support.proxy import DROP, Reply
@@ -12,6 +13,13 @@ REFUSED = Reply.of(400, {"badRequest": {"message": "Not now."}})
 GROUPS = {"security_groups": ["${openstack_networking_secgroup_v2.it.name}"]}
 BEFORE = {"block_device": [root(1), blank(2)], "network": [nic(0)], **GROUPS}
 AFTER = {"block_device": [root(2), blank(3), blank(2)], "network": [nic(1)], **GROUPS}
+ATTACHMENT = """
+resource "openstack_compute_interface_attach_v2" "it" {
+  instance_id = openstack_compute_instance_v2.it.id
+  port_id     = openstack_networking_port_v2.it.id
+  timeouts { delete = "1s" }
+}
+"""
 
 
 @pytest.fixture
@@ -136,3 +144,51 @@ def test_a_shelved_server_is_woken_for_a_change(bench):
     bench.apply(**BEFORE, power_state="shelved_offloaded")
     bench.update(**AFTER, power_state="shelved_offloaded")
     assert_exactly(bench, [2, 2, 3], "10.91")
+
+
+def spoil_detaches(proxy):
+    """Nova takes each, and then finds no such port on the server."""
+
+    def tamper(request, forward):
+        if request.method != "DELETE" or "/os-interface/" not in request.url:
+            return forward()
+        reply = requests.delete(f"{request.url}0", headers=request.headers, proxies={"http": ""})
+        return Reply(reply.status_code, headers=tuple(reply.headers.items()))
+
+    proxy.tamper = tamper
+
+
+def test_a_detach_that_nova_gives_up_fails_at_once_and_keeps_the_nic(bench, proxy):
+    usual = {"image_name": "${var.image}", "timeouts": {"update": "5m"}}
+    bench.apply(network=[nic(0), nic(1)], **usual)
+    spoil_detaches(proxy)
+    bench.write(network=[nic(0)], **usual)
+    assert "Nova gave up detaching the port" in bench.project.apply(code=1).text
+    assert len(bench.nics()) == len(bench.ports()) == 2
+    proxy.tamper = lambda request, forward: forward()
+    bench.update(network=[nic(0)], **usual)
+
+
+@pytest.mark.parametrize(
+    ("history", "message"),
+    [
+        (Reply.of(200, {"instanceAction": {"message": "Error", "events": [{"details": "Busy"}]}}), "It says: Busy"),
+        (Reply.of(200, {"instanceAction": {"message": None}}), "is still attached"),
+        (Reply.of(404, {"itemNotFound": {"message": "Action not found"}}), "is still attached"),
+    ],
+    ids=["failed", "under way", "not recorded"],
+)
+def test_an_attachment_goes_by_the_history_of_its_detach(bench, proxy, history, message):
+    bench.project.write(ATTACHMENT, "attachment.tf")
+    bench.apply(image_name="${var.image}")
+
+    def tamper(request, forward):
+        if request.method == "DELETE":
+            return Reply(202, headers=(("X-Openstack-Request-Id", "req-1"),))
+        return history if request.matches("GET", "/os-instance-actions/req-1") else forward()
+
+    proxy.tamper = tamper
+    text = bench.project.destroy("-target=openstack_compute_interface_attach_v2.it", code=1).text
+    proxy.tamper = lambda request, forward: forward()
+    bench.project.write(ATTACHMENT.replace('"1s"', '"5m"'), "attachment.tf").apply()
+    assert message in " ".join(text.split())

@@ -174,12 +174,12 @@ def attach(call: Call, id: str) -> Json:
 def detach(call: Call, id: str, port_id: str) -> Reply:
     require_ready(call, server := fetch(call, id), "detach_interface", *ATTACHABLE)
     history.note(call, server, "detach_interface")
-    call.later("server.unplug", id=id, port_id=port_id)
+    call.later("server.unplug", id=id, port_id=port_id, request_id=call.request_id)
     return Reply(202)
 
 
 @routes.step("server.unplug")
-def finish_detach(context: Context, id: str, port_id: str) -> None:
+def finish_detach(context: Context, id: str, port_id: str, request_id: str = "") -> None:
     if (
         (port := context.store.get(PORTS, port_id))
         and port["device_id"] == id
@@ -187,6 +187,8 @@ def finish_detach(context: Context, id: str, port_id: str) -> None:
     ):
         unplug(context, server, port)
         save(context, server)
+    else:
+        history.note_failure(context, id, request_id)
 
 
 @routes("GET", "/ips")

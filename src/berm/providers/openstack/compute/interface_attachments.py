@@ -10,6 +10,7 @@ from berm.provider.proofs import NoProof
 from berm.provider.recovery import Recoverable
 from berm.provider.rules import holds, needs
 from berm.providers.openstack.cloud import Cloud, Op
+from berm.providers.openstack.compute.server_ports import detach_port
 from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import PORTS, SERVERS
 from berm.providers.openstack.preflight.catalogs import NETWORK, PORT, SERVER
@@ -92,8 +93,5 @@ class InterfaceAttachment(Recoverable[Cloud]):
         return body is not None
 
     async def delete(self, op: Op) -> None:
-        servers = op.api[SERVERS]
-        async with servers.service.locks[op["instance_id"]]:
-            call = partial(servers.write, "DELETE", op["instance_id"], _INTERFACES, op["port_id"])
-            await unless_missing(op.deadline.retrying(call, server_is_busy))
-            await op.deadline.until(lambda: self.look(op), lambda left: "The port is still attached." if left else None)
+        async with op.api[SERVERS].service.locks[op["instance_id"]]:
+            await detach_port(op, op["instance_id"], op["port_id"])
