@@ -65,3 +65,31 @@ def test_force_destroy_warns_of_the_routes_that_it_removes(start):
         "Routes go with the router interface"
         in project.run("plan", "-var=edited=true", f"-replace={INTERFACE}[0]").text
     )
+
+
+def add_route_by_hand(project, member):
+    path = f"network/routers/{project.attributes('openstack_networking_router_v2.it')['id']}"
+    routes = [*member.get(path)["routes"], {"destination": "172.21.0.0/24", "nexthop": "10.7.0.6"}]
+    member.call("PUT", path, {"router": {"routes": routes}})
+
+
+def test_a_route_that_the_plan_does_not_manage_is_named(start, member):
+    project = start(stack("router_route"))
+    project.apply()
+    add_route_by_hand(project, member)
+    shown = " ".join(project.run("plan", "-destroy", code=1).text.split())
+    assert "while these lead through it: the route to 172.21.0.0/24 by 10.7.0.6." in shown
+    project.run("plan", f"-replace={INTERFACE}[1]")
+    project.apply("-var=edited=true")
+    project.destroy("-var=edited=true")
+
+
+def test_such_a_route_is_only_a_warning_if_a_provisioner_may_remove_it(start, member):
+    cleaner = 'resource "terraform_data" "it" {\nprovisioner "local-exec" {\nwhen = destroy\ncommand = "true"\n}\n}'
+    project = start(BASE + cleaner)
+    project.apply()
+    add_route_by_hand(project, member)
+    assert "Warning: The router interface is still in use" in project.run("plan", "-destroy").text
+    project.run("plan", f"-replace={INTERFACE}[0]", code=1)
+    project.apply("-var=edited=true")
+    project.destroy("-var=edited=true")

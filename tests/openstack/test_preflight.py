@@ -215,3 +215,15 @@ def test_a_region_without_the_service_is_refused_once(start, with_catalog):
         (text,) = (each["detail"] for each in diagnostics(project, "plan") if each["severity"] == "error")
         assert 'no public endpoint for "network" in region "Mars". It has one in "RegionOne"' in text
     project.write("")
+
+
+@pytest.mark.parametrize("key", ["id", "name"])
+def test_a_volume_is_not_made_from_an_image_that_only_points_to_a_snapshot(start, member, prefix, key):
+    disks = json.dumps([{"boot_index": None, "snapshot_id": "data"}, {"boot_index": 0, "snapshot_id": "root"}])
+    formats = {"disk_format": "raw", "container_format": "bare"}
+    image = member.make("image/images", {"name": prefix, "block_device_mapping": disks, **formats})
+    member.call(
+        "PUT", f"image/images/{image['id']}/file", data=b"", headers={"Content-Type": "application/octet-stream"}
+    )
+    project = start(f'resource "openstack_blockstorage_volume_v3" "it" {{\nsize = 1\nimage_id = "{image[key]}"\n}}')
+    assert 'would be empty. Use snapshot_id = "root"' in errors(project)["main.tf", 3]

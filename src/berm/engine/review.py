@@ -15,6 +15,8 @@ from berm.provider.review import Reviewer, Subject
 from berm.state.model import Slot
 from berm.values import Object, format_path, unmark_paths
 
+_WRITING = ("create", "update", "delete-create", "create-delete")
+_DELETING = ("delete", "delete-create", "create-delete")
 _FORCED = {
     "replace_because_tainted": "it is tainted",
     "replace_by_request": "-replace names it",
@@ -30,6 +32,7 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
     reviewers: dict[tuple[Node, ProviderAddress], Reviewer | None] = {}
     groups: dict[ProviderAddress, dict[Subject, Change]] = defaultdict(dict)
     foreign: dict[object, set[Node]] = {}
+    foreign_deletes: dict[object, bool] = {}
     for change in plan.changes:
         if change.action in ("read", "forget"):
             continue
@@ -41,7 +44,9 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
             source = node.binding.node.source
             if source not in foreign:
                 foreign[source] = _behind_foreign_changes(plan, walk, node)
+                foreign_deletes[source] = bool(_foreign(plan, walk, node, _DELETING))
             subject = _subject(plan, change, configs.get(change.slot), node in foreign[source])
+            subject.amid_foreign_deletes = foreign_deletes[source]
             groups[change.provider][subject] = change
 
     async def review(address: ProviderAddress, reviewer: Reviewer) -> None:
@@ -85,13 +90,14 @@ def _cause(change: Change) -> str:
     return _FORCED.get(change.reason, "")
 
 
+def _foreign(plan: Plan, walk: Walk, own: ResourceNode, actions: tuple[str, ...]) -> set[ResourceNode]:
+    """The resources with such a change whose effects the provider of `own` cannot know."""
+    nodes = {walk.blueprint.node_of(change.slot.address) for change in plan.changes if change.action in actions}
+    return {node for node in nodes if node.provisioners or node.binding.node.source != own.binding.node.source}
+
+
 def _behind_foreign_changes(plan: Plan, walk: Walk, own: ResourceNode) -> set[Node]:
-    written = (change for change in plan.changes if change.action not in ("no-op", "read", "delete", "forget"))
-    sources = {
-        node
-        for node in {walk.blueprint.node_of(change.slot.address) for change in written}
-        if node.provisioners or node.binding.node.source != own.binding.node.source
-    }
+    sources = _foreign(plan, walk, own, _WRITING)
     behind: set[Node] = set()
     for node in walk.blueprint.nodes if sources else ():
         if any(need in sources or need in behind for need in node.needs):

@@ -34,6 +34,7 @@ class Subject(Struct, kw_only=True, eq=False):
     tentative: bool = False  # a replacement that apply skips if its unknown values turn out unchanged
     # It waits for a change that another provider or a provisioner makes, and that may supply what it names.
     behind_foreign_change: bool = False
+    amid_foreign_deletes: bool = False  # the plan deletes an object of another provider, or one with a provisioner
     sensitive: frozenset[str] = frozenset()  # the attributes that hold a sensitive value, which no message may quote
 
     findings: list[Diagnostic] = []

@@ -26,16 +26,20 @@ _PARENT = string(REQUIRED | REPLACE | LOCAL)
 _ON_ROUTER = (ROUTER.id_in("router_id"), needs("route", "router_id"))
 
 
-def _by_meaning(routes: Iterable[Data]) -> dict[object, Data]:
+def route_body(block: Data) -> Data:
+    return wire.create_body(_ROUTE, block)
+
+
+def by_meaning(routes: Iterable[Data]) -> dict[object, Data]:
     return {(address_form(route["destination"]), address_form(route["nexthop"])): route for route in routes}
 
 
 def _exchange(key: str, old: list[Data], new: list[Data]) -> Callable[[Data], Data]:
     """The edit that swaps routes, and keeps all others."""
-    leaving, coming = (_by_meaning(wire.create_body(_ROUTE, block) for block in blocks) for blocks in (old, new))
+    leaving, coming = (by_meaning(map(route_body, blocks)) for blocks in (old, new))
 
     def change(body: Data) -> Data:
-        present = _by_meaning(body[key])
+        present = by_meaning(body[key])
         wanted = {meaning: route for meaning, route in present.items() if meaning not in leaving} | coming
         return {} if wanted.keys() == present.keys() else {key: list(wanted.values())}
 
