@@ -73,6 +73,7 @@ def test_timestamp_and_uuid_while_applying(applying):
 
 
 def test_a_template_that_calls_uuid_is_rendered_for_each_instance(applying):
+    assert len(set(evaluate('[for a in ["x"] : [for _ in [1, 2, 3] : "${a}${uuid()}"]][0]', applying.get))) == 3
     assert len(set(evaluate('[for _ in [1, 2, 3] : templatestring("$${uuid()}", {})]', applying.get))) == 3
 
 

@@ -4,7 +4,9 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from msgspec import structs
 
+from berm.functions import lookup_function
 from tests.support.expressions import LOCALS, load_cases, run_berm, run_tofu
 from tests.support.random_expressions import random_expression
 
@@ -27,6 +29,13 @@ def test_random_expressions_agree_with_tofu(tofu, tmp_path):
     expressions += [random_expression(random, depth=random.choice([2, 3])) for _ in range(800)]
     results = run_tofu(tofu, expressions, tmp_path)
     assert dict(zip(expressions, results, strict=True)) == {code: run_berm(code) for code in expressions}
+
+
+def test_a_loop_works_out_once_what_its_rounds_share():
+    seen = []
+    noting = structs.replace(lookup_function("upper"), body=lambda text: seen.append(text) or text)
+    result = run_berm('[for a in ["x", "y"] : [for n in [1, 2] : "${upper(a)}${n}"]]', lambda _: noting)
+    assert (result, seen) == ('[["x1", "x2"], ["y1", "y2"]]', ["x", "y"])
 
 
 def test_there_is_no_negative_zero():

@@ -34,6 +34,10 @@ def dynamic(name, for_each, content, extra=""):
             ),
             'network = [{ name = "n", route = [{ to = "7" }] }]',
         ),
+        (
+            dynamic("network", "[1, 2]", 'name = "n"\n' + dynamic("route", "[0, 0]", "to = network.value * 10")),
+            'network = [for n in ["10", "20"] : { name = "n", route = [{ to = n }, { to = n }] }]',
+        ),
         (dynamic("login", '["a"]', "", "labels = [login.value]"), "login = { a = {} }"),
         ('network { name = "a" }\n' + dynamic("network", "unknown", "name = 1"), "network = unknown"),
         (dynamic("network", "[unknown]", "name = network.value"), "network = [{ name = unknown }]"),

@@ -21,6 +21,7 @@ from berm.hcl.interface import (
     Expression,
     Function,
     FunctionError,
+    Loop,
     Scope,
     Step,
     Traversal,

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from berm.diagnostics import failure
 from berm.hcl.errors import EvaluationError, Problem, attempt, conclude, problem, too_large
-from berm.hcl.interface import Context, Expression, Traversal
+from berm.hcl.interface import Context, Expression, Loop, Traversal
 from berm.hcl.memo import Memoized
 from berm.hcl.references import Reference
 from berm.values import (
@@ -219,7 +219,8 @@ class For(Memoized):
         if repeats > MAX_REPEATS:
             detail = f"With the loops around it, this one would run more than {MAX_REPEATS:,} times."
             raise failure("Too many iterations", detail, self.range)
-        context = Context(context.scope, context.names, context.secret or bool(marks), repeats)
+        loop = Loop((self.key_name, self.value_name))
+        context = Context(context.scope, context.names, context.secret or bool(marks), repeats, loop)
         condition_marks = NO_MARKS
         if self.condition:
             # A condition that could never work is an error even when there is nothing to iterate over.
@@ -235,7 +236,7 @@ class For(Memoized):
     def _bind(self, context: Context, key: Value, element: Value) -> Context:
         names = {**context.names, self.key_name: key} if self.key_name else {**context.names}
         names[self.value_name] = element
-        return Context(context.scope, names, context.secret, context.repeats)
+        return Context(context.scope, names, context.secret, context.repeats, context.loop)
 
     def _collect(self, collection: Sequence | Keyed, context: Context, problems: list[Problem]) -> Value:
         elements: list[Value] = []

@@ -69,6 +69,13 @@ class Scope(Protocol):
     def function_names(self) -> Iterable[str]: ...
 
 
+class Loop(Struct):
+    """One run of a loop. Like a scope, it keeps the results that use none of its own names."""
+
+    names: tuple[str | None, ...]
+    memo: dict[int, Value] = {}
+
+
 class Context(Struct):
     scope: Scope
     # Names that differ between evaluations in one scope: `count`, `each`, `self` and iterators. They hide the scope's.
@@ -76,6 +83,7 @@ class Context(Struct):
     # Some of `names` came out of a marked collection and lost its marks, so errors must show no values.
     secret: bool = False
     repeats: int = 1  # the product of the lengths of the enclosing `for` loops
+    loop: Loop | None = None  # the innermost
 
 
 # Syntax trees have no cycles, and the collector's passes over them would double the time to parse.

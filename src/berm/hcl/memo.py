@@ -1,4 +1,4 @@
-"""Evaluates a costly subexpression once per scope, however many instances or iterations share it."""
+"""Evaluates a costly subexpression once per scope or loop, however many instances or iterations share it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -31,14 +31,18 @@ class Memoized(Expression, kw_only=True):
         if not context.names:
             return self.compute(context)
         inputs = self.inputs or self._find_inputs()
-        if not inputs.roots.isdisjoint(context.names):
+        scope, loop = context.scope, context.loop
+        if inputs.roots.isdisjoint(context.names):
+            memo = scope.memo
+        elif loop and inputs.roots.isdisjoint(loop.names):
+            memo = loop.memo
+        else:
             return self.compute(context)
-        scope = context.scope
-        value = scope.memo.get(inputs.key)
+        value = memo.get(inputs.key)
         if value is None:
             value = self.compute(context)
             if all(function.pure for function in map(scope.function, inputs.functions) if function):
-                scope.memo[inputs.key] = value
+                memo[inputs.key] = value
         return value
 
     def _find_inputs(self) -> Inputs:

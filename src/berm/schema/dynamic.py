@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from berm.diagnostics import BermError, error, failure, raise_errors
-from berm.hcl import Block, Body, Context, Expression, as_keyword, as_list, expect
+from berm.hcl import Block, Body, Context, Expression, Loop, as_keyword, as_list, expect
 from berm.values import (
     STRING,
     ConversionError,
@@ -44,9 +44,10 @@ class Dynamic(Struct):
         raise failure("Invalid dynamic for_each value", detail, self.for_each.range)
 
     def iterations(self, context: Context, collection: Sequence | Keyed, marks: Marks) -> Iterator[Context]:
+        loop = Loop((self.iterator,))
         for key, element in entries(collection):
             iterator = Object(key=mark(key, marks), value=mark(element, marks))
-            yield Context(context.scope, {**context.names, self.iterator: iterator})
+            yield Context(context.scope, {**context.names, self.iterator: iterator}, loop=loop)
 
     def label_in(self, context: Context) -> str:
         assert self.label
