@@ -39,6 +39,8 @@ def _take(value: Value, step: Step) -> Value:
 
 
 def _step_problem(failed: StepError, subject: Expression, context: Context, range: Range) -> Problem:
+    # Its frames hold the list that this problem joins: a cycle, left behind by every `try` that moves on.
+    failed.__traceback__ = failed.__context__ = None
     return problem(failed.summary, lambda: failed.explain(context.secret), subject, context, range)
 
 
