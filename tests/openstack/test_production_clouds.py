@@ -73,6 +73,14 @@ def test_a_delete_that_the_host_fails_is_reported_with_its_fault(watched, proxy)
     proxy.tamper = lambda request, forward: forward()
 
 
+def test_a_server_on_a_port_with_a_minimum_bandwidth_is_asked_for_with_a_later_version(watched, proxy):
+    message = "Creating servers with ports having resource requests [...] is not supported until microversion 2.72."
+    proxy.intercept("POST", "/servers", Reply.of(400, {"badRequest": {"message": message}}))
+    watched(SERVER % "").apply()
+    versions = [request.headers["OpenStack-API-Version"] for request in proxy.seen("POST", "/servers")]
+    assert versions == ["compute 2.37", "compute 2.72"]
+
+
 def test_regions_that_name_a_service_differently(watched, proxy):
     def edit(request, document):
         catalog = document.get("token", {}).get("catalog", [])

@@ -1,6 +1,9 @@
 """The request that makes a server."""
 
+from functools import partial
+
 from berm.provider.comparison import is_known
+from berm.provider.errors import Refusal
 from berm.provider.fields import (
     Data,
 )
@@ -20,6 +23,7 @@ from berm.providers.openstack.rest import (
 from berm.providers.openstack.service import Version
 
 _NETWORKS_REQUIRED = (2, 37)
+_PORT_RESOURCES = (2, 72)
 
 
 async def boot(op: Op) -> Data:
@@ -44,7 +48,14 @@ async def boot(op: Op) -> Data:
     if version and version >= _NETWORKS_REQUIRED:
         body.setdefault("networks", "auto")
     hints = scheduler_hints(op)
-    return await create_with_key(op, body, {"os:scheduler_hints": hints} if hints else None, version)
+    create = partial(create_with_key, op, body, {"os:scheduler_hints": hints} if hints else None)
+    try:
+        return await create(version)
+    except Refusal as refusal:
+        # Neutron shows only administrators whether a port asks for resources, such as a minimum bandwidth.
+        if refusal.status != 400 or "until microversion 2.72" not in refusal.message:
+            raise
+    return await create(_PORT_RESOURCES)
 
 
 def versions_to_create(values: Data) -> dict[Version, str]:
