@@ -6,6 +6,7 @@ import logging
 import pytest
 import yaml
 
+from berm.provider.http import Response
 from berm.sandbox import Sandbox
 from berm.version import __version__
 from tests.support.certificates import Authority
@@ -271,3 +272,12 @@ def test_keystones_link_to_its_version_takes_the_password_nowhere_else(setup, fr
     project.run("plan", code=None)
     assert not proxy.requests
     assert len(keystone.seen("POST", "/identity/v3/auth/tokens")) == 1
+
+
+@pytest.mark.parametrize(
+    ("location", "followed"),
+    [("https://cloud.example/v3", True), ("https://cloud.example:8443/v3", False), ("https://other.example/v3", False)],
+)
+def test_a_redirect_from_http_may_lead_to_the_same_hosts_https(location, followed):
+    reply = Response("GET", 301, "", {"Location": location}, b"", uncertain=False)
+    assert reply.redirection("http://cloud.example/v3") == (location if followed else None)

@@ -75,11 +75,12 @@ class Response(msgspec.Struct, frozen=True):
         return " ".join(re.sub(r"<[^<>]*>", " ", page).split())[:500]
 
     def redirection(self, url: str) -> str | None:
-        """Where a request for `url` is to go instead, if that is in the same origin, which may see its credentials."""
+        """Where a request for `url` is to go instead, if that may see its credentials: its origin, or its HTTPS."""
         if self.status in (301, 302, 303, 307, 308) and (location := self.headers.get("Location")):
             with suppress(ValueError):
                 target = urljoin(url, location)
-                if urlsplit(target)[:2] == urlsplit(url)[:2]:
+                scheme, place = urlsplit(url)[:2]
+                if urlsplit(target)[:2] in ((scheme, place), ("https", place)):
                     return target
         return None
 

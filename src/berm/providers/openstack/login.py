@@ -3,8 +3,10 @@
 import asyncio
 import io
 import re
+from http.client import HTTPMessage
 from time import time
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 import requests
 from keystoneauth1 import access as keystone_access
@@ -12,6 +14,8 @@ from keystoneauth1 import exceptions, identity
 from keystoneauth1.access.service_catalog import ServiceCatalog
 from keystoneauth1.session import Session
 from msgspec import Struct
+from requests.cookies import extract_cookies_to_jar
+from urllib3 import HTTPResponse
 
 from berm.diagnostics import BermError, error, failure
 from berm.provider.errors import CallError, redact
@@ -67,12 +71,23 @@ class _Bridge(requests.adapters.BaseAdapter):
             if not (target := self.last.redirection(str(request.url))):
                 raise self.last.refusal("", "", advice='If you trust that address, give it in "auth_url".')
             response.headers["Location"] = target
-        response.raw = io.BytesIO(self.last.body)
+        response.raw = _stream(self.last)
         response.url, response.request = str(request.url), request
+        # SAML and Kerberos logins go on through the same connection, with the cookies that they were given.
+        response.connection = cast(Any, self)
+        extract_cookies_to_jar(response.cookies, request, response.raw)  # type: ignore[no-untyped-call]
         return response
 
     def close(self) -> None:
         pass
+
+
+def _stream(reply: Response) -> HTTPResponse:
+    headers = HTTPMessage()
+    for name, value in reply.headers.items():
+        headers.set_raw(name, value)
+    original: Any = SimpleNamespace(msg=headers, isclosed=lambda: True)  # where requests looks for cookies
+    return HTTPResponse(io.BytesIO(reply.body), preload_content=False, original_response=original)
 
 
 async def log_in(access: Access, client: HttpClient) -> Token:
