@@ -227,3 +227,17 @@ def test_a_volume_is_not_made_from_an_image_that_only_points_to_a_snapshot(start
     )
     project = start(f'resource "openstack_blockstorage_volume_v3" "it" {{\nsize = 1\nimage_id = "{image[key]}"\n}}')
     assert 'would be empty. Use snapshot_id = "root"' in errors(project)["main.tf", 3]
+    project.write(f"""
+        resource "openstack_compute_instance_v2" "it" {{
+          name        = var.prefix
+          flavor_name = var.flavor
+          block_device {{
+            uuid             = "{image["id"]}"
+            source_type      = "image"
+            destination_type = "volume"
+            volume_size      = 1
+          }}
+          network_mode = "none"
+        }}
+    """)
+    assert 'Use source_type = "snapshot" and uuid = "root"' in errors(project)["main.tf", 6]

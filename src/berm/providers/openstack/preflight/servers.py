@@ -30,7 +30,7 @@ from berm.providers.openstack.preflight.catalogs import (
 from berm.providers.openstack.preflight.key_pairs import KEY_PAIR
 from berm.providers.openstack.preflight.limits import GIGABYTE_QUOTA, PORT_QUOTA, VOLUME_QUOTA, ComputeQuota
 from berm.providers.openstack.preflight.networks import ANY_ROUTING, NETWORK_GONE, networks_named
-from berm.providers.openstack.preflight.storage import disk_needed, require_room
+from berm.providers.openstack.preflight.storage import disk_needed, require_data, require_room
 from berm.providers.openstack.preflight.zones import zone_in
 from berm.values import Path
 
@@ -98,8 +98,11 @@ async def _security_group(item: Planned, name: str, path: Path) -> None:
 
 
 async def _disk_source(item: Planned, id: str, path: Path) -> None:
-    if catalog := {"image": IMAGE, "volume": VOLUME}.get(item.wanted["block_device"][path[1]]["source_type"]):
+    device = item.wanted["block_device"][path[1]]
+    if catalog := {"image": IMAGE, "volume": VOLUME}.get(device["source_type"]):
         await catalog.by_id(item, id, path)
+    if catalog is IMAGE and device["destination_type"] == "volume":
+        await require_data(item, id, path, 'source_type = "snapshot" and uuid')
 
 
 async def _fits_its_image(item: Planned) -> None:

@@ -8,7 +8,7 @@ import msgspec
 from berm.provider.fields import Data
 from berm.provider.quotas import uses
 from berm.provider.review import Tie
-from berm.provider.rules import check, holds
+from berm.provider.rules import check, holds, names
 from berm.providers.openstack.preflight.catalogs import IMAGE, SERVER, VOLUME, VOLUME_TYPE, Planned, amount
 from berm.providers.openstack.preflight.limits import GIGABYTE_QUOTA, VOLUME_QUOTA
 from berm.providers.openstack.preflight.zones import zone_in
@@ -35,19 +35,18 @@ async def _holds_its_image(item: Planned) -> None:
         await require_room(item, item.wanted["image_id"], item.wanted["size"], ("size",))
 
 
-async def _image_has_data(item: Planned) -> None:
+async def require_data(item: Planned, given: str, path: Path, argument: str = "snapshot_id") -> None:
     """Cinder 3.46 would use the snapshot, but then shows it as `snapshot_id`, which the Go provider takes for drift."""
-    for path, given in item.given("image_id"):
-        image = await IMAGE.if_any(item, given) or await IMAGE.if_any(item, None, given)
-        if not image or image.get("size") != 0:
-            continue
-        for disk in msgspec.json.decode(image.get("block_device_mapping") or "[]"):
-            if disk.get("boot_index") == 0 and disk.get("snapshot_id"):
-                detail = (
-                    f'The image "{image.get("name")}" was taken of a server that boots from a volume. It only points '
-                    f'to a snapshot, so the volume would be empty. Use snapshot_id = "{disk["snapshot_id"]}" instead.'
-                )
-                item.fail("The image holds no data", detail, path)
+    image = await IMAGE.if_any(item, given) or await IMAGE.if_any(item, None, given)
+    if not image or image.get("size") != 0:
+        return
+    for disk in msgspec.json.decode(image.get("block_device_mapping") or "[]"):
+        if disk.get("boot_index") == 0 and disk.get("snapshot_id"):
+            detail = (
+                f'The image "{image.get("name")}" was taken of a server that boots from a volume. It only points '
+                f'to a snapshot, so the volume would be empty. Use {argument} = "{disk["snapshot_id"]}" instead.'
+            )
+            item.fail("The image holds no data", detail, path)
 
 
 def _in_turn(item: Planned) -> None:
@@ -65,7 +64,7 @@ VOLUME_RULES = (
     VOLUME_TYPE.name_or_id_in("volume_type"),
     zone_in("availability_zone", "block-storage"),
     check(_holds_its_image),
-    check(_image_has_data),
+    names("image_id", require_data),
     uses(VOLUME_QUOTA),
     uses(GIGABYTE_QUOTA, "size"),
 )
