@@ -28,3 +28,21 @@ def test_tofu_agrees(tofu, tmp_path):
     project = Project(shutil.copytree(CASE, tmp_path / "case"), tool=tofu)
     project.run("init")
     assert project.plan_json()["configuration"] == json.loads((CASE / "expected.json").read_text())
+
+
+def test_blocks_are_described_in_a_module_that_gives_the_provider_another_address(project):
+    (project.directory / "child").mkdir()
+    (project.directory / "child/main.tf").write_text(
+        'resource "openstack_networking_port_v2" "it" {\ncount = 0\nnetwork_id = "n"\nfixed_ip { subnet_id = "s" }\n}\n'
+    )
+    project.write("""
+        terraform {
+          required_providers { openstack = { source = "terraform-provider-openstack/openstack" } }
+        }
+        provider "openstack" { region = "RegionOne" }
+        module "child" { source = "./child" }
+    """)
+    project.run("-sandbox", "plan", "-out=saved")
+    shown = json.loads(project.run("-sandbox", "show", "-json", "saved").stdout)
+    (port,) = shown["configuration"]["root_module"]["module_calls"]["child"]["module"]["resources"]
+    assert port["expressions"]["fixed_ip"] == [{"subnet_id": {"constant_value": "s"}}]

@@ -44,13 +44,14 @@ def _no_config(*_: object) -> LoadedConfig:
 
 
 async def _find_schemas(plan: Plan, providers: ProviderPool) -> None:
-    for change in (*plan.changes, *plan.drift):
-        await add_schema(plan.schemas, providers, change.provider.source, change.slot.address.resource)
+    """The configuration comes first: a plugin is installed under its address there, which the state's may not be."""
     for module in (config.module for config in plan.config.root.walk()):
         for name, resource in module.resources.items():
             await add_schema(plan.schemas, providers, provider_source(module, resource.provider.provider.name), name)
         for source in (provider_source(module, block.name) for block in module.providers):
             plan.schemas.providers[source] = await providers.unconfigured(source).config_schema()
+    for change in (*plan.changes, *plan.drift):
+        await add_schema(plan.schemas, providers, change.provider.source, change.slot.address.resource)
     raise_errors(list(unmet_versions(plan.config.root, providers.catalog)))
 
 
