@@ -68,7 +68,8 @@ def masked_members(value: dict[str, Any] | list[Any]) -> Iterator[tuple[str | No
         secret = all(isinstance(item, str) for item in value) and _secret_start(" ".join(value)) is not None
         yield from ((None, f"[{index}]", item, secret) for index, item in enumerate(value))
         return
-    named = any(_SECRET_WORD.search(str(value.get(key))) for key in _NAMING)
+    names = [value.get(key) for key in _NAMING]
+    named = any(isinstance(name, (dict, list)) or _SECRET_WORD.search(str(name)) for name in names)
     for key, item in sorted(value.items()):
         shown = _inline(key)
         step = f".{shown}" if shown.isidentifier() else f"[{json.dumps(shown)}]"
