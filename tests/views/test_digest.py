@@ -37,3 +37,12 @@ def test_the_cause_of_a_replacement_splits_a_group(project):
     project.run("taint", "terraform_data.a[3]")
     lines = "  20 replace  terraform_data.a[*] (triggers_replace)\n   1 replace  terraform_data.a[3] (tainted)\n"
     assert lines in project.run("plan", "-var=v=2").stdout
+
+
+def test_a_key_that_a_whole_group_shares_is_named(project):
+    project.write('variable "v" {}\nresource "terraform_data" "a" {\n count = 20\n input = var.v\n}', "m/main.tf")
+    project.write(
+        'variable "sites" {}\nmodule "m" {\n source = "./m"\n for_each = toset(split(",", var.sites))\n v = 1\n}'
+    )
+    assert "  40 create  module.m[*].terraform_data.a[*]\n" in project.apply("-var=sites=prod,test").stdout
+    assert '  20 destroy  module.m["test"].terraform_data.a[*]\n' in project.run("plan", "-var=sites=prod").stdout

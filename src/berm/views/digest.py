@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from berm.addresses import InstanceAddress
+from berm.addresses import InstanceAddress, format_key
 from berm.engine.plan import Change
 from berm.views.diff.nodes import Body, Node, Pending
 from berm.views.style import Style, one_line
@@ -48,7 +48,7 @@ class Group(Struct, eq=False):
             return one_line(str(self.changes[0].slot))
         addresses = [change.slot.address for change in self.changes]
         blocks = len({(address.resource, *[name for name, _ in address.module]) for address in addresses})
-        return f"{self.type} in {blocks} blocks" if blocks > 1 else _pattern(addresses[0])
+        return f"{self.type} in {blocks} blocks" if blocks > 1 else _pattern(addresses)
 
     @property
     def warning(self) -> str:
@@ -81,9 +81,14 @@ class Digest:
             yield group, line + (f"  {style.paint(group.warning.upper(), 'bold', 'red')}" if group.loses else "")
 
 
-def _pattern(address: InstanceAddress) -> str:
-    steps = [*((f"module.{name}", key) for name, key in address.module), (str(address.resource), address.key)]
-    return ".".join(name + "[*]" * (key is not None) for name, key in steps)
+def _pattern(addresses: list[InstanceAddress]) -> str:
+    """For instances of one block. A key that they all share is named."""
+    names = [*(f"module.{name}" for name, _ in addresses[0].module), str(addresses[0].resource)]
+    keys = zip(*[(*(key for _, key in address.module), address.key) for address in addresses], strict=True)
+    steps = [
+        name + (format_key(each[0]) if len(set(each)) == 1 else "[*]") for name, each in zip(names, keys, strict=True)
+    ]
+    return one_line(".".join(steps))
 
 
 def _cause(change: Change, body: Node) -> str:
