@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from berm.api.python_values import to_plain as to_plain
     from berm.api.workspace import Workspace as Workspace
     from berm.diagnostics import BermError as BermError
     from berm.diagnostics import Diagnostic as Diagnostic
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from berm.engine.plan import Plan as Plan
     from berm.engine.plan import PlanOptions as PlanOptions
     from berm.values.model import Unknown as Unknown
-    from berm.values.plain import to_plain as to_plain
 
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
@@ -23,7 +23,7 @@ _HOMES = {
     **dict.fromkeys(("Event", "Progress"), "berm.engine.events"),
     **dict.fromkeys(("Applied", "Change", "Plan", "PlanOptions"), "berm.engine.plan"),
     "Unknown": "berm.values.model",
-    "to_plain": "berm.values.plain",
+    "to_plain": "berm.api.python_values",
 }
 
 

@@ -5,6 +5,8 @@ import os
 import signal
 import sys
 import threading
+from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -87,7 +89,47 @@ def test_the_async_methods_tell_events_on_the_callers_loop(project):
     assert threads == {threading.get_ident()}
 
 
-def test_cancelling_an_apply_starts_nothing_new_and_saves(project):
+def test_an_async_listener_is_refused(project):
+    async def listener(event): ...
+
+    with pytest.raises(BermError, match="not awaited"):
+        Workspace(project.directory, listener=listener)
+
+
+@pytest.mark.parametrize(
+    ("given", "returned"),
+    [
+        ({"a": [0.1, 2, 1e-7]}, {"a": [0.1, 2, 1e-7]}),
+        (Decimal("0.3"), 0.3),
+        ({"b", "a"}, ["a", "b"]),
+        ([Path("/keys/id.pub")], ["/keys/id.pub"]),
+        (10**30, 10**30),
+    ],
+)
+def test_values_are_those_of_ordinary_python(project, given, returned):
+    project.write('variable "v" {}\noutput "v" { value = var.v }\nresource "terraform_data" "a" { input = var.v }')
+    workspace = Workspace(project.directory, variables={"v": given})
+    plan = workspace.plan()
+    workspace.apply(plan)
+    assert repr(to_plain(plan.changes[0].after)["input"]) == repr(workspace.outputs()["v"]) == repr(returned)
+
+
+@pytest.mark.parametrize("given", [{1: "a"}, [b""], Decimal("NaN")])
+def test_what_is_no_value_is_refused(project, given):
+    with pytest.raises(BermError, match=r"In var\.v"):
+        Workspace(project.write('variable "v" {}').directory, variables={"v": given}).plan()
+
+
+def test_the_slot_of_a_change_serves_as_an_address(project):
+    workspace = Workspace(project.write(STACK).directory, variables={"names": ["x", "y"]})
+    workspace.apply()
+    slot = workspace.plan().changes[1].slot
+    plan = workspace.plan(PlanOptions(targets=[slot], replace=[slot]))
+    assert [(change.slot, change.action) for change in plan.changes] == [(slot, "delete-create")]
+
+
+@pytest.mark.parametrize("times", [1, 3])
+def test_cancelling_an_apply_starts_nothing_new_and_saves(project, times):
     project.write("""
         resource "terraform_data" "held" {
           provisioner "local-exec" { command = "echo ready; while ! test -e go; do sleep 0.02; done" }
@@ -100,11 +142,14 @@ def test_cancelling_an_apply_starts_nothing_new_and_saves(project):
         workspace = Workspace(project.directory, listener=lambda event: event.stage == "output" and ready.set())
         task = asyncio.create_task(workspace.apply_async())
         await ready.wait()
-        task.cancel()
-        await asyncio.sleep(0.01)
+        for _ in range(times):
+            task.cancel()
+            await asyncio.sleep(0.01)
+        ended_early = task.done()
         (project.directory / "go").touch()
         with pytest.raises(asyncio.CancelledError):
             await task
+        assert not ended_early
 
     asyncio.run(main())
     assert list(project.instances()) == ["terraform_data.held"]

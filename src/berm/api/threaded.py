@@ -33,7 +33,8 @@ async def in_thread(workspace: "Workspace", work: Callable[["Workspace"], T]) ->
         while not running.done():  # a session may not have opened yet
             for session in own.sessions:
                 session.interrupt()
-            await asyncio.wait([running], timeout=_REMINDER)
+            with suppress(asyncio.CancelledError):  # a thread cannot be cut short, and it still holds the lock
+                await asyncio.wait([running], timeout=_REMINDER)
         with suppress(BermError):
             running.result()
         raise

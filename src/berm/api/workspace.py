@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import structs
 
+from berm.api.python_values import from_python, to_plain
 from berm.api.stores import StoreOptions, Stores, StrPath
 from berm.config import EarlyEvaluator, LoadedConfig, Module, Variable, load_config, load_module
 from berm.config.files import Trees
@@ -19,7 +21,7 @@ from berm.engine.plan import Applied, Plan, PlanOptions
 from berm.state.files import reporting
 from berm.state.layout import SANDBOX_FOLDER
 from berm.state.model import State
-from berm.values import Value, from_plain, to_plain
+from berm.values import Value
 
 if TYPE_CHECKING:
     from berm.api.session import Session
@@ -75,6 +77,8 @@ class Workspace:
         self.stores = Stores(self, StoreOptions(state, state_out, backup, dated_backups, lock, lock_timeout))
         if parallelism and parallelism < 0:
             raise failure("Invalid option", "The parallelism cannot be negative.")
+        if iscoroutinefunction(listener):
+            raise failure("Invalid option", "The listener is not awaited. Give a plain function, such as put_nowait.")
         if (sandbox_allow or sandbox_cloud) and not sandbox:
             raise failure("Invalid option", "-sandbox-allow needs -sandbox. Without that, the run would be real.")
         if sandbox and (state or state_out or backup not in (None, "-")):
@@ -182,7 +186,7 @@ class Workspace:
         inputs = gather_inputs(self.directory, self.environment, self._variable_arguments)
         for name, value in self._variables.items():
             try:
-                inputs[name] = Input.of(from_plain(value))
+                inputs[name] = Input.of(from_python(value))
             except ValueError as problem:
                 raise failure("Invalid value for input variable", f"In var.{name}, {problem}.") from None
         return inputs

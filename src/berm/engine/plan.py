@@ -40,7 +40,7 @@ Reason = Literal[
 
 
 class PlanOptions(Struct, frozen=True, kw_only=True):
-    """Addresses may be given as text."""
+    """Addresses may be given as text, or as the slot of a change."""
 
     mode: PlanMode = "normal"
     refresh: bool = True
@@ -53,8 +53,8 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         for name, parse in (("targets", parse_target), ("excludes", parse_target), ("replace", parse_instance_address)):
             given = getattr(self, name)
-            addresses = [given] if isinstance(given, str) else given
-            parsed = tuple(parse(address) if isinstance(address, str) else address for address in addresses)
+            addresses = [given] if isinstance(given, (str, Slot)) else given
+            parsed = tuple(parse(str(each)) if isinstance(each, (str, Slot)) else each for each in addresses)
             structs.force_setattr(self, name, parsed)
         if self.mode not in get_args(PlanMode):
             raise failure("Invalid plan mode", f"The modes are {', '.join(get_args(PlanMode))}, not {self.mode!r}.")
