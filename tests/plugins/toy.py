@@ -137,7 +137,8 @@ class Toy:
         return {"objects": [{"type": request.type, "value": dump(found), "private": b"imported"}]}
 
     async def ReadResource(self, request):
-        return {"value": request.value, "private": request.private}
+        gone = load(request.value).get("behave") == "vanish"
+        return {"value": dump(None) if gone else request.value, "private": request.private}
 
     async def ReadDataSource(self, request):
         config = load(request.config)

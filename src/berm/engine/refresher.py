@@ -16,6 +16,7 @@ from berm.provider import Provider, Reply
 from berm.provider.batching import Memo
 from berm.provider.notes import DELETING, has_note, is_unfinished
 from berm.provider.protocol import Mover, MoveRequest
+from berm.state import cut_off
 from berm.state.model import Slot, State, StoredObject
 from berm.values import Null, identical
 from berm.values.secrecy import keep_out_of_logs
@@ -37,10 +38,13 @@ class Refresher:
             slot.address: slot for slot, stored in state.objects.items() if slot.deposed and is_pending(stored)
         }
         self._successions: Memo[Slot, None] = Memo()
-        # The blocks in which a delete was cut off.
-        self._deleting = {
-            slot.address.block for slot, stored in state.objects.items() if has_note(stored.private, DELETING)
+        # The objects whose delete was cut off, and their blocks.
+        self._cut_off = {
+            slot
+            for slot, stored in state.objects.items()
+            if cut_off.is_marked(stored) or has_note(stored.private, DELETING)
         }
+        self._deleting = {slot.address.block for slot in self._cut_off}
 
     async def current(
         self, node: ResourceNode, slot: Slot, address: ProviderAddress, provider: Provider
@@ -71,7 +75,7 @@ class Refresher:
             if origin and origin.resource.type != node.resource.type:
                 before = await self._converted(node, slot, origin, provider, warn)
             else:
-                before = await recall(slot, self.state.objects[slot], node.schema, provider)
+                before = await recall(slot, cut_off.unmarked(self.state.objects[slot]), node.schema, provider)
             keep_out_of_logs(before.value)
             instance = before.instance
             unfinished = is_unfinished(instance.private)
@@ -98,7 +102,7 @@ class Refresher:
         self, node: ResourceNode, slot: Slot, origin: InstanceAddress, provider: Provider, warn: Warn
     ) -> Known:
         """An object that a `moved` block gives another type."""
-        stored, type = self.state.objects[slot], node.resource.type
+        stored, type = cut_off.unmarked(self.state.objects[slot]), node.resource.type
         old = stored.provider.source, origin.resource.type, stored.schema_version
         request = MoveRequest(type, *old, stored.attributes, stored.flat, stored.private)
         reply = await provider.move(request) if isinstance(provider, Mover) else Reply(None)
@@ -127,12 +131,12 @@ class Refresher:
         self._known[slot] = known
         self.state.edit({slot: known.stored if known else None})
 
-    def _deleted_by_berm(self, stored: StoredObject) -> bool:
+    def _deleted_by_berm(self, slot: Slot, stored: StoredObject) -> bool:
         """Dependents are deleted first, except those that the cloud deletes along with what they depend on."""
-        return has_note(stored.private, DELETING) or not self._deleting.isdisjoint(stored.dependencies)
+        return slot in self._cut_off or not self._deleting.isdisjoint(stored.dependencies)
 
     def _note_drift(self, slot: Slot, provider: ProviderAddress, before: Known, after: Known | None) -> None:
-        if is_pending(before.stored) or (after is None and self._deleted_by_berm(before.stored)):
+        if is_pending(before.stored) or (after is None and self._deleted_by_berm(slot, before.stored)):
             return
         origin = self._origins.get(slot.address)
         unchanged = after is not None and identical(before.instance.value, after.instance.value)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from berm.diagnostics import BermError, Diagnostic, failure, warning
-from berm.state import holder, recovery
+from berm.state import cut_off, holder, recovery
 from berm.state.cipher import Cipher
 from berm.state.document import format_state, open_state
 from berm.state.files import replace_file, reporting
@@ -142,9 +142,9 @@ class Store:
         self.load()
         notes = []
         for replay in (replay for replay in replays if self.digest not in replay.saved):
-            if replay.edits and replay.fits(self.digest):
+            if replay.fits(self.digest) and (edits := replay.edits | cut_off.marks(self.state, replay)):
                 self._lineage = replay.header.lineage
-                self.state.edit(replay.edits)
+                self.state.edit(edits)
                 self._save_changes()
                 notes.append(recovery.recovered(replay))
             elif lacking := recovery.lacking(self.state, replay, replay.shipped):
