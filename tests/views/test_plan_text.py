@@ -127,3 +127,8 @@ def test_a_value_that_is_sensitive_on_one_side_is_hidden_on_both(secret, on_left
     text = shown(*(sides if on_left else reversed(sides)))
     assert "The value is unchanged." in text
     assert "hunter2" not in text
+
+
+@pytest.mark.parametrize(("after", "said"), [("a\nb\n", True), ("\n a\nb", True), ("a\nb", False), ("a\nc\n", False)])
+def test_a_change_that_no_line_shows_is_named(after, said):
+    assert shown("a\nb", after).startswith("<<-EOT # whitespace changes\n") == said

@@ -163,7 +163,11 @@ class Writer:
                 else start["create" if left is None else "no-op"] + new[right]
                 for left, right in align(old, new, lambda left, right: False)
             ]
-        return self._enclosed(("<<-EOT", "EOT"), lines, node, indent, to_null)
+        # Blanks at either end are not shown, so a change of those alone would look like none.
+        respaced = (
+            old == new and isinstance(node.before, str) and isinstance(node.after, str) and node.before != node.after
+        )
+        return self._enclosed(("<<-EOT" + " # whitespace changes" * respaced, "EOT"), lines, node, indent, to_null)
 
     def _excerpt(self, node: Excerpt, indent: str, full: bool, to_null: bool) -> str:
         lines: list[str] = []
