@@ -204,6 +204,40 @@ def test_a_create_whose_reply_is_lost_gets_its_copy(spied, proxy):
     assert spied.kept() == OLD
 
 
+def test_the_error_of_a_create_that_took_effect_does_not_show_the_key(spied, proxy, impatient):
+    replies = []
+
+    def tamper(request, forward):
+        if request.matches("POST", "/servers"):
+            replies.append(replies[0] if replies else forward()._replace(status=500, body=b""))
+            return replies[0]
+        return Reply.of(200, {"servers": []}) if request.matches("GET", "/servers/detail") else forward()
+
+    proxy.tamper = tamper
+    text = spied.give(OLD).apply(code=1).text
+    proxy.tamper = lambda request, forward: forward()
+    spied.project.apply()
+    key = spied.request_id()
+    assert (spied.kept(), f"Request ID: {key[:12]}..." in text, key[-12:] in text) == (OLD, True, False)
+
+
+@pytest.mark.parametrize("lifecycle", ["", "lifecycle { create_before_destroy = true }"])
+def test_a_replacement_with_the_same_text_gets_a_copy_under_its_own_key(stack, lifecycle):
+    project = stack.give(OLD, f"var.text\n{lifecycle}")
+    project.apply()
+    project.apply(f"-replace={SERVER}")
+    assert stack.kept() == OLD
+
+
+@pytest.mark.parametrize("expression", ["var.text", "sensitive(var.text)"])
+def test_an_unencrypted_copy_is_removed(stack, expression):
+    stack.give(OLD).apply()
+    copy = {"of": stack.note()["of"], "packed": base64.b64encode(zlib.compress(OLD.encode())).decode()}
+    stack.store_private(json.dumps({"berm": {"user_data_text": copy}}).encode())
+    stack.give(OLD, expression).apply()
+    assert not [layer for layer in unwrapped(stack.project.state_path.read_bytes()) if b"tuesday" in layer]
+
+
 def test_the_key_outlasts_a_resize_a_shelving_and_a_rebuild(stack, member):
     project = stack.give(OLD)
     project.apply()

@@ -65,6 +65,7 @@ class HashedText(Struct, frozen=True):
         else:
             note = _Note(stored, keyless=True)
         notes = notes_of(instance) | {self._name: to_builtins(note)}
+        notes.pop(f"{self.attribute}_text", None)  # an earlier form of the copy, which is only masked
         return Instance(instance.value, with_notes(instance.private, notes))
 
     async def compare(self, texts: Texts, key_source: KeySource) -> TextChange | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from berm.provider.errors import Refusal
 from berm.provider.fields import Data
+from berm.provider.masking import SECRET_REQUEST_ID
 from berm.provider.wire import leniently
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ def request_id_of(response: "Response") -> str:
 
 def refusal(response: "Response", *, advise: bool = True) -> Refusal:
     request_id = request_id_of(response)
+    if request_id and response.uncertain and SECRET_REQUEST_ID.get():
+        request_id = f"{request_id[:12]}..."  # enough to search the cloud's log, and too little to guess the rest
     document = response.json()
     kind, fault = next(iter(document.items())) if len(document) == 1 else ("", document)
     if "title" in document and "code" in document:  # Glance, with markup, and Barbican
