@@ -41,6 +41,8 @@ def test_secrets_go_and_the_rest_stays(sample, newline):
         (["hunter", "hunter"], ["a", "hunter", "hunter"], ['+[0] = "a"', 2]),
         ({"a b": "hunter\nx\nhunter"}, {"a b": "hunter\ny\nhunter"}, [1, '-["a b"] = "x"', '+["a b"] = "y"', 1]),
         ({"a": {"x": "hunter"}}, {"b": {"x": "hunter"}}, ["-.a.x = (same text)", "+.b.x = (same text)"]),
+        ([["a", "hunter"], ["b"]], [["a"], ["hunter", "b"]],
+         [1, "-[0][1] = (same text)", "-[1][0] = (same text)", "+[1][0] = (same text)", "+[1][1] = (same text)"]),
         ({"a": True, "b": False}, {"a": False, "b": False}, ["-.a = true", "+.a = false", 1]),
         ({"a": "hunter"}, {"a": ["hunter", 1]}, ["-.a = (same text)", "+.a[0] = (same text)", "+.a[1] = 1"]),
         ({"tokens": {"hunter": 1}}, {"tokens": {"hunter": 2}}, ["-.tokens = (hidden)", "+.tokens = (hidden)"]),

@@ -44,7 +44,13 @@ def changed_lines(before: str, after: str) -> Changes:
     old, new = _values(before), _values(after)
     if old is None or new is None:
         return Changes(tuple(_rows(_lines(before), _lines(after))), "line")
-    return Changes(tuple(_rows(old, new)), "value")
+    # If values have only passed from one element of a list to the next, nothing but their indices tells.
+    rows = tuple(_rows(old, new)) or tuple(_rows(_indexed(old), _indexed(new)))
+    return Changes(rows, "value")
+
+
+def _indexed(lines: list[_Line]) -> list[_Line]:
+    return [line._replace(place=line.label) for line in lines]
 
 
 def _lines(text: str) -> list[_Line]:
