@@ -171,3 +171,17 @@ def test_generated_configuration_keeps_an_empty_value_that_differs_from_null(pro
     project.write('import {\n to = time_static.a\n id = "2020-02-12T06:36:13Z"\n}').run("init")
     assert "1 to import, 0 to add, 0 to change, 0 to destroy" in project.run("plan", "-generate-config-out=a.tf").text
     assert "triggers = {}" in (project.directory / "a.tf").read_text()
+
+
+def test_generated_configuration_names_an_aliased_provider(project):
+    project.write("""
+        provider "terraform" { alias = "other" }
+        import {
+          to       = terraform_data.a
+          id       = "four"
+          provider = terraform.other
+        }
+    """)
+    project.run("plan", "-generate-config-out=a.tf")
+    assert "provider = terraform.other" in " ".join((project.directory / "a.tf").read_text().split())
+    assert "1 imported, 0 added, 0 changed, 0 destroyed" in project.apply().text

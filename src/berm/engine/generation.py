@@ -2,6 +2,7 @@
 
 from berm.addresses import implied_provider
 from berm.config.model import ProviderChoice, Resource
+from berm.config.reader import Reader
 from berm.diagnostics import Source
 from berm.engine.block_text import body_text
 from berm.engine.imports import import_object
@@ -60,8 +61,9 @@ def _declare(node: ResourceNode, arguments: str) -> str:
     body = ("" if implied else f"provider = {provider}\n") + arguments
     text = format_source(Source("generated.tf", f'resource "{resource.type}" "{resource.name}" {{\n{body}}}\n'))
     (block,) = parse_file(Source("generated.tf", text)).content({}).blocks
-    node.decoder = Decoder(block.body, node.schema.block)
+    _, rest = Reader().split(block.body, ("provider",), {})
+    node.decoder = Decoder(rest, node.schema.block)
     node.declaration = Resource(
-        name=resource, range=block.range, body=block.body, provider=ProviderChoice(provider, block.range)
+        name=resource, range=block.range, body=rest, provider=ProviderChoice(provider, block.range)
     )
     return text
