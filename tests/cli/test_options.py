@@ -74,10 +74,18 @@ def test_arguments_from_the_environment_must_split(project):
     assert "TF_CLI_ARGS_state_list" in project.run("state", "list", code=1, TF_CLI_ARGS_state_list="'open").stderr
 
 
-def test_colour_is_on_unless_turned_off(project):
-    project.write(RESOURCE)
-    assert "\x1b[" in project.run("plan", TF_CLI_ARGS="").stdout
-    assert "\x1b[" not in project.run("plan", TF_CLI_ARGS="", NO_COLOR="1").stdout
+@pytest.mark.parametrize(
+    ("variables", "coloured"),
+    [
+        ({}, False),
+        ({"FORCE_COLOR": "1"}, True),
+        ({"FORCE_COLOR": "0"}, False),
+        ({"FORCE_COLOR": "1", "NO_COLOR": "1"}, False),
+        ({"FORCE_COLOR": "1", "TF_CLI_ARGS": "-no-color"}, False),
+    ],
+)
+def test_a_pipe_gets_colour_only_on_request(project, variables, coloured):
+    assert ("\x1b[" in project.write(RESOURCE).run("plan", **{"TF_CLI_ARGS": ""} | variables).stdout) == coloured
 
 
 def test_the_log_goes_to_a_private_file(project):

@@ -70,7 +70,7 @@ def replay(transcript, project):
         elif kind == ">":
             project.run(*shlex.split(argument))
         else:
-            result = project.run(*shlex.split(argument), code=None, TF_CLI_ARGS="")
+            result = project.run(*shlex.split(argument), code=None, TF_CLI_ARGS="", FORCE_COLOR="1")
             body = steady(sorted_json(result.stdout) if "-json" in argument else as_seen(result.stdout))
             body += f"(stderr)\n{as_seen(result.stderr)}" if result.stderr else ""
             body += f"(exit {result.code})\n" if result.code else ""

@@ -52,9 +52,10 @@ class Invocation:
     def style(self) -> "Style":
         from berm.views.style import Style
 
-        plain = self.arguments.get("no-color") or self.process.environment.get("NO_COLOR")
+        variable = self.process.environment.get
+        plain = self.arguments.get("no-color") or variable("NO_COLOR")
         if not self.process.stdout.isatty():
-            return Style(color=not plain)
+            return Style(color=not plain and variable("FORCE_COLOR", "") not in ("", "0"))
         from shutil import get_terminal_size
 
         return Style(color=not plain, width=get_terminal_size().columns)
