@@ -1,5 +1,6 @@
 """Paths as users write them. `~` follows the run's environment, which need not be that of the process."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,4 +11,4 @@ def home_folder(environment: Mapping[str, str]) -> Path:
 
 def local_path(text: str, directory: Path, environment: Mapping[str, str]) -> Path:
     first, _, rest = text.partition("/")
-    return home_folder(environment) / rest.lstrip("/") if first == "~" else directory / text
+    return home_folder(environment) / rest.lstrip("/") if first == "~" else directory / os.path.expanduser(text)

@@ -276,7 +276,15 @@ def test_keystones_link_to_its_version_takes_the_password_nowhere_else(setup, fr
 
 @pytest.mark.parametrize(
     ("location", "followed"),
-    [("https://cloud.example/v3", True), ("https://cloud.example:8443/v3", False), ("https://other.example/v3", False)],
+    [
+        ("https://cloud.example/v3", True),
+        ("https://Cloud.example:443/v3", True),
+        ("http://cloud.example:80/", True),
+        ("mailto:a", False),
+        ("http://cloud.example@other.example/", False),
+        ("https://cloud.example:8443/v3", False),
+        ("https://other.example/v3", False),
+    ],
 )
 def test_a_redirect_from_http_may_lead_to_the_same_hosts_https(location, followed):
     reply = Response("GET", 301, "", {"Location": location}, b"", uncertain=False)

@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from time import monotonic, strftime, time
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 import aiohttp
 import msgspec
@@ -79,8 +79,8 @@ class Response(msgspec.Struct, frozen=True):
         if self.status in (301, 302, 303, 307, 308) and (location := self.headers.get("Location")):
             with suppress(ValueError):
                 target = urljoin(url, location)
-                scheme, place = urlsplit(url)[:2]
-                if urlsplit(target)[:2] in ((scheme, place), ("https", place)):
+                origin = URL(url).origin()
+                if str(URL(target).origin()) in (str(origin), str(origin.with_scheme("https"))):
                     return target
         return None
 
