@@ -3,7 +3,8 @@
 from typing import Any
 
 from berm.provider.protocol import Instance
-from berm.values import dump_json, load_json
+from berm.state.private import private_document
+from berm.values import dump_json
 
 # The Go SDK keeps a JSON object in `private`, and tolerates this key in it.
 _KEY = "berm"
@@ -20,11 +21,7 @@ ERRANDS = "errands"
 
 
 def _document(private: bytes) -> dict[str, Any]:
-    try:
-        document = load_json(private)
-    except ValueError:
-        return {}
-    return document if isinstance(document, dict) else {}
+    return private_document(private) or {}
 
 
 def notes_of(instance: Instance | None) -> dict[str, Any]:

@@ -1,24 +1,14 @@
 """The mark on an object whose delete a crash cut off. It outlasts the journal, in the object's private data."""
 
-from typing import Any
-
 from msgspec import structs
 
 from berm.state.journal import Replay
 from berm.state.model import Edits, State, StoredObject
+from berm.state.private import private_document
 from berm.values import dump_json, load_json
 
 # Another tool may hand the mark to a plugin. Both Go SDKs accept a key whose value is JSON in Base64: here, `true`.
 _KEY, _VALUE = "berm_deleting", "dHJ1ZQ=="
-
-
-def _document(private: bytes) -> dict[str, Any] | None:
-    """None for data in a form of the plugin's own."""
-    try:
-        document = load_json(private) if private else None
-    except ValueError:
-        return None
-    return {} if document is None else document if isinstance(document, dict) else None
 
 
 def marks(state: State, replay: Replay) -> Edits:
@@ -26,14 +16,14 @@ def marks(state: State, replay: Replay) -> Edits:
     edits: Edits = {}
     for slot, stored in {**state.objects, **replay.edits}.items():
         if stored and replay.unfinished.get(str(slot)) == "delete":
-            document = _document(stored.private)
+            document = private_document(stored.private)
             if document is not None:
                 edits[slot] = structs.replace(stored, private=dump_json({**document, _KEY: _VALUE}))
     return edits
 
 
 def is_marked(stored: StoredObject) -> bool:
-    return _KEY.encode() in stored.private and _KEY in (_document(stored.private) or ())
+    return _KEY.encode() in stored.private and _KEY in (private_document(stored.private) or ())
 
 
 def unmarked(stored: StoredObject) -> StoredObject:
