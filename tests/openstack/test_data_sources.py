@@ -1,9 +1,13 @@
 """Each argument of a data source narrows its search."""
 
 import json
+import time
+
+import pytest
 
 from tests.openstack.conftest import QUIRKS
-from tests.support.clouds import differences, eventually
+from tests.support.clouds import Client, differences, eventually
+from tests.support.proxy import Proxy
 
 OBJECTS = """
 data "openstack_networking_network_v2" "outside" { name = var.external_network }
@@ -175,16 +179,18 @@ def test_flavors(admin, start, prefix):
     assert differences(sizes | {"extra_specs": {"a": "b"}, "name": prefix}, flavor) == []
 
 
-def test_blockstorage_snapshot_v3(start, member, prefix):
-    def made(path, body):
-        id = member.make(path, body)["id"]
-        eventually(lambda: member.get(f"{path}/{id}")["status"] == "available")
-        return id
+def available(member, kind, **attributes):
+    id = member.make(f"block-storage/{kind}s", {kind: attributes})["id"]
+    eventually(lambda: member.get(f"block-storage/{kind}s/{id}")["status"] == "available")
+    return id
 
-    volume = made("block-storage/volumes", {"volume": {"size": 1}})
+
+def test_blockstorage_snapshot_v3(start, member, prefix):
+    volume = available(member, "volume", size=1)
     snapshot = {"volume_id": volume, "description": "nightly", "metadata": {"by": "cron"}}
-    first = made("block-storage/snapshots", {"snapshot": {"name": f"{prefix}-1", **snapshot}})
-    last = made("block-storage/snapshots", {"snapshot": {"name": f"{prefix}-2", **snapshot}})
+    first = available(member, "snapshot", name=f"{prefix}-1", **snapshot)
+    time.sleep(1)  # Cinder keeps whole seconds
+    last = available(member, "snapshot", name=f"{prefix}-2", **snapshot)
     project = start(f"""
         data "openstack_blockstorage_snapshot_v3" "named" {{ name = "{prefix}-1" }}
         data "openstack_blockstorage_snapshot_v3" "last" {{
@@ -196,3 +202,39 @@ def test_blockstorage_snapshot_v3(start, member, prefix):
     named = project.attributes("data.openstack_blockstorage_snapshot_v3.named")
     assert differences({"id": first, "size": 1, "status": "available", **snapshot}, named) == []
     assert project.attributes("data.openstack_blockstorage_snapshot_v3.last")["id"] == last
+
+
+@pytest.mark.parametrize("tool", ["berm", "tofu"])
+def test_the_most_recent_of_one_second_is_the_last_listed(request, tool, start, sandbox, prefix):
+    client, listed = Client(sandbox.environment()), {}
+
+    def in_one_second(request, document):
+        for kind in {"images", "snapshots"} & set(document):
+            listed[kind] = [each["id"] for each in document[kind]]
+            for each in document[kind]:
+                each["created_at"] = "2026-01-01T00:00:00" + each["created_at"][19:]
+
+    text = """
+        data "openstack_images_image_v2" "it" {
+          name        = var.prefix
+          most_recent = true
+        }
+        data "openstack_blockstorage_snapshot_v3" "it" {
+          name        = var.prefix
+          most_recent = true
+        }
+    """
+    origin = client.environment["OS_AUTH_URL"].removesuffix("/identity/v3")
+    with client.cleanup, Proxy(origin) as front:  # Go sends nothing on loopback to an HTTP_PROXY
+        project = start(text, client.environment | {"OS_AUTH_URL": f"{front.url}/identity/v3"})
+        if tool == "tofu":
+            project = project.using(request.getfixturevalue("tofu"))
+            project.run("init")
+        volume = available(client, "volume", size=1)
+        for _ in range(3):
+            client.make_image(prefix)
+            available(client, "snapshot", name=prefix, volume_id=volume)
+        front.rewrite(in_one_second)
+        project.apply()
+    assert project.attributes("data.openstack_images_image_v2.it")["id"] == listed["images"][2]
+    assert project.attributes("data.openstack_blockstorage_snapshot_v3.it")["id"] == listed["snapshots"][2]

@@ -26,6 +26,11 @@ def matches(op: Op, body: Data) -> bool:
     return set(op.values.get("tags") or ()) <= set(body.get("tags") or ())
 
 
+def most_recent(found: list[Data]) -> list[Data]:
+    """Of those made in the same second, the last one listed. Any other than the Go provider takes would be a change."""
+    return sorted(found, key=lambda each: each.get("created_at") or "")[-1:]
+
+
 class Search(DataSource[Cloud]):
     """Each argument that is set narrows the search: in the API, or here if it is `UNSENT`."""
 

@@ -8,6 +8,7 @@ from berm.providers.openstack.block_storage.volumes import Volume
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.collection import Kind
 from berm.providers.openstack.kinds import VOLUMES
+from berm.providers.openstack.search import most_recent
 from berm.providers.openstack.zone_search import ZoneSearch, zones_of
 
 _SEARCHABLE = {
@@ -78,8 +79,7 @@ class SnapshotSearch(_CinderSearch):
     }
 
     def narrow(self, op: Op, found: list[Data]) -> list[Data]:
-        newest_first = sorted(found, key=lambda each: each.get("created_at") or "", reverse=True)
-        return newest_first[:1] if op["most_recent"] else found
+        return most_recent(found) if op["most_recent"] else found
 
 
 class StorageZoneSearch(ZoneSearch):

@@ -22,7 +22,7 @@ from berm.provider.resource import DataSource, only_one
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import IMAGES
 from berm.providers.openstack.rest import REGION, exact_image_name, id_of
-from berm.providers.openstack.search import IDS, IdSearch
+from berm.providers.openstack.search import IDS, IdSearch, most_recent
 
 # Everything else in an image's body is a property.
 CORE_KEYS = {
@@ -103,7 +103,7 @@ class ImageSearch(DataSource[Cloud]):
     async def read(self, op: Op) -> None:
         found = await _matching(op)
         if op["most_recent"]:
-            found = sorted(found, key=lambda each: each.get("created_at") or "")[-1:]
+            found = most_recent(found)
         body = only_one(found, self.noun, 'Make the search more specific, or set "most_recent" to true.')
         op.absorb(body)
         op["id"] = body["id"]
