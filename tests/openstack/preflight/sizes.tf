@@ -21,3 +21,8 @@ resource "openstack_blockstorage_volume_v3" "it" {
   image_id = data.openstack_images_image_v2.hungry.id
   size     = 499 # ! needs 500 GB
 }
+
+resource "openstack_blockstorage_volume_v3" "by_name" {
+  image_id = data.openstack_images_image_v2.hungry.name
+  size     = 499 # ! needs 500 GB
+}

@@ -22,9 +22,14 @@ def disk_needed(image: Data, *sizes: str) -> int:
     return max(amount(image, "min_disk"), *(ceil(amount(image, name) / _GIGABYTE) for name in sizes))
 
 
-async def require_room(item: Planned, image_id: Any, size: Any, path: Path) -> None:
+async def _source_image(item: Planned, given: Any) -> Data | None:
+    """Cinder takes an image's name too."""
+    return await IMAGE.if_any(item, given) or await IMAGE.if_any(item, None, given)
+
+
+async def require_room(item: Planned, given: Any, size: Any, path: Path) -> None:
     """For a volume that is made from an image."""
-    image = await IMAGE.if_any(item, image_id)
+    image = await _source_image(item, given)
     if image and isinstance(size, int) and 0 < size < (needed := disk_needed(image, "size", "virtual_size")):
         detail = f'The image "{image.get("name")}" needs {needed} GB, and the volume has {size} GB.'
         item.fail("The volume is too small for the image", detail, path, quotes=["image_id"])
@@ -37,7 +42,7 @@ async def _holds_its_image(item: Planned) -> None:
 
 async def require_data(item: Planned, given: str, path: Path, argument: str = "snapshot_id") -> None:
     """Cinder 3.46 would use the snapshot, but then shows it as `snapshot_id`, which the Go provider takes for drift."""
-    image = await IMAGE.if_any(item, given) or await IMAGE.if_any(item, None, given)
+    image = await _source_image(item, given)
     if not image or image.get("size") != 0:
         return
     for disk in msgspec.json.decode(image.get("block_device_mapping") or "[]"):
