@@ -99,6 +99,11 @@ def test_names(stack, line, names):
     assert sorted(offered(stack, line)) == sorted(names)
 
 
+def test_types_are_offered_even_beside_a_broken_configuration(project):
+    types = offered(project.write("resource {"), "berm docs ")
+    assert {"openstack_compute_instance_v2", "data.openstack_images_image_v2", "terraform_data"} <= set(types)
+
+
 def test_names_need_no_lock_and_change_no_file(stack):
     with Workspace(stack.directory, environment={}).stores.editing("test"):
         before = {path: path.stat().st_mtime_ns for path in stack.directory.rglob("*")}

@@ -18,6 +18,7 @@ _NAMES = {
     "state show": "instances",
     "import": "blocks",
     "output": "outputs",
+    "docs": "types",
 }
 _FINDING_STATE = ("chdir", "sandbox", "state", "var", "var-file")
 

@@ -1,4 +1,4 @@
-"""The addresses, outputs and workspaces of a folder, for shell completion.
+"""The addresses, outputs and workspaces of a folder, and berm's types, for shell completion.
 
 It runs as a program with no terminal, since a backend's login may otherwise ask for a password or a code.
 Its arguments are the kind of name, and the options of the line that is being typed.
@@ -21,6 +21,11 @@ _PATIENCE = 2  # seconds, for a shared backend
 
 
 def _names(kind: str, workspace: Workspace) -> Iterator[str]:
+    if kind == "types":
+        from berm.api.reference import type_homes
+
+        yield from (type if mode == "managed" else f"data.{type}" for mode, type in type_homes())
+        return
     module = workspace.root_module()
     if kind in ("targets", "blocks"):
         yield from (str(resource) for resource in module.resources if resource.mode != "ephemeral")
