@@ -31,8 +31,7 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
     # By block too, since a test may override only some of a provider's.
     reviewers: dict[tuple[Node, ProviderAddress], Reviewer | None] = {}
     groups: dict[ProviderAddress, dict[Subject, Change]] = defaultdict(dict)
-    foreign: dict[object, set[Node]] = {}
-    foreign_deletes: dict[object, bool] = {}
+    foreign: dict[object, tuple[set[Node], bool]] = {}
     for change in plan.changes:
         if change.action in ("read", "forget"):
             continue
@@ -43,10 +42,10 @@ async def review_plan(plan: Plan, walk: Walk, configs: dict[Slot, Object]) -> No
         if reviewers[key]:
             source = node.binding.node.source
             if source not in foreign:
-                foreign[source] = _behind_foreign_changes(plan, walk, node)
-                foreign_deletes[source] = bool(_foreign(plan, walk, node, _DELETING))
-            subject = _subject(plan, change, configs.get(change.slot), node in foreign[source])
-            subject.amid_foreign_deletes = foreign_deletes[source]
+                foreign[source] = _behind_foreign_changes(plan, walk, node), bool(_foreign(plan, walk, node, _DELETING))
+            behind, amid_deletes = foreign[source]
+            subject = _subject(plan, change, configs.get(change.slot), node in behind)
+            subject.amid_foreign_deletes = amid_deletes
             groups[change.provider][subject] = change
 
     async def review(address: ProviderAddress, reviewer: Reviewer) -> None:
