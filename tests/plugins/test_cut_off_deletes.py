@@ -34,6 +34,12 @@ def test_it_was_not_changed_outside_of_berm(toy, private):
     assert drifted(toy) == ["toy_thing.b"]  # now without the journal
 
 
+def test_the_mark_is_read_as_it_was_first_stored(toy):
+    toy.write('resource "toy_thing" "a" {\n name = "a"\n behave = "vanish"\n}').apply()
+    set_private(toy, b'{"berm_deleting":"dHJ1ZQ==","schema_version":"1"}')
+    assert drifted(toy) == []
+
+
 @pytest.mark.parametrize("private", [b"", b'{"schema_version":"1"}', b"opaque", b"[1]"])
 def test_the_plugin_gets_its_own_private_data_back(toy, private):
     toy.write('resource "toy_thing" "a" { name = "a" }').apply()
