@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.backends import servers
 from tests.support.project import Project
@@ -15,6 +16,8 @@ ROOT = Path(__file__).parent.parent
 
 settings.register_profile("berm", derandomize=True, deadline=None, database=None)
 settings.load_profile("berm")
+# Hypothesis also draws on the literals of imported modules, and those depend on what a worker has run before.
+providers.is_local_module_file = lambda _: False
 
 
 @pytest.hookimpl(wrapper=True)
