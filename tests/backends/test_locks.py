@@ -5,12 +5,16 @@ import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from berm import BermError, Workspace
 from berm.state import hold as holding
 from berm.state import holder
+from berm.state.backends import Reply, Surroundings, open_backend, swift
+from berm.state.cipher import Cipher
+from berm.state.journal import parse_journal
 from berm.state.store import Store
 from tests.backends.places import KINDS, Place, listed, lock_id
 from tests.backends.servers import until
@@ -119,7 +123,12 @@ def test_a_journal_that_another_folder_took_up_is_not_replayed_again(place, hold
     process = hold(project)
     other = wait_for_upload(place).write(HELD)
     journal = next(project.directory.glob(".terraform/berm/*.journal"))
-    until(lambda: "shipped" in journal.read_text().splitlines()[-1])
+
+    def is_all_shipped():
+        replay = parse_journal(journal.read_bytes(), "", Cipher())
+        return replay.shipped >= max(replay.lines.values())
+
+    until(is_all_shipped)
     process.kill()
     process.wait()
     go(other)
@@ -201,6 +210,33 @@ def test_twenty_racing_applies_lose_no_write(make_place, tmp_path, kind):
         results = list(pool.map(apply, addresses))
     assert [result.text for result in results if result.code] == []
     assert listed(project) == addresses
+
+
+@pytest.mark.parametrize("had_to_wait", [False, True])
+def test_on_swift_a_run_that_had_to_wait_allows_for_a_rivals_slow_write(tmp_path, monkeypatch, had_to_wait):
+    """Both writes pass Swift's condition. Ours takes no time, and the rival's lands 0.3 s later.
+
+    A run that has seen no other does not pause that long.
+    """
+    stored, rival = {}, {"ID": "rival"}
+
+    def send(method, path, headers, body):
+        if method == "PUT":
+            stored["lock"] = body
+        return Reply(200 if stored else 404, {"X-Trans-Id": "1"}, stored.get("lock", b""))
+
+    def sleep(seconds):
+        if seconds > 0.3:
+            stored["lock"] = holder.format_info(rival)
+
+    monkeypatch.setattr(swift, "time", SimpleNamespace(monotonic=lambda: 0, sleep=sleep))
+    around = Surroundings(tmp_path, {}, None, None, lambda login: SimpleNamespace(url="", send=send))
+    storage = open_backend("swift", {"container": "c"}, around).storage("default")
+    if had_to_wait:
+        stored["lock"] = holder.format_info({"ID": "earlier"})
+        assert storage.lock({"ID": "ours"}) == {"ID": "earlier"}
+        stored.clear()
+    assert storage.lock({"ID": "ours"}) == (rival if had_to_wait else None)
 
 
 def test_without_a_lock_the_journal_and_the_etag_guard_the_state(make_place, hold, monkeypatch):

@@ -17,6 +17,7 @@ from berm.state.storage import FAILED, Backend, Denied, LockInfo, Storage, overt
 _OWN = ("container", "path", "archive_container", "archive_path", "expire_after", "state_name", "lock")
 _NEWEST = {"X-Newest": "true"}
 _MOST_COPIES = 100  # of one lock, in an archive
+_CONTESTED_PAUSE = 0.5  # seconds, at least, before a run that had to wait believes that the lock is its own
 
 
 def connect(settings: Settings, surroundings: Surroundings) -> Backend:
@@ -126,6 +127,7 @@ class _Object(Storage):
         self._lock_path = f"{self._path}.lock"
         self._lock_name = f"{name}.lock"
         self._known = b""
+        self._least_pause = 0.0
         self.name = f"{account.store.url}/{self._path}"
         self.lockable = account.locking
         # In a container of its own, where no archive keeps what is deleted.
@@ -152,11 +154,12 @@ class _Object(Storage):
 
     def lock(self, info: LockInfo) -> LockInfo | None:
         if (other := self._holder()) is not None:  # even a refused PUT would copy the lock into an archive
+            self._least_pause = _CONTESTED_PAUSE  # others may be waiting too, and will see it free at the same moment
             return other
         started = time.monotonic()
         if self._account.put(self._lock_path, format_info(info | {"Path": self._lock_name}), {"If-None-Match": "*"}):
             # Swift tests the condition before it takes the body, so of two PUTs at once both may pass. The later wins.
-            time.sleep(min(2 * (time.monotonic() - started), 2))
+            time.sleep(max(self._least_pause, min(2 * (time.monotonic() - started), 2)))
         other = self._holder() or {}
         return None if other.get("ID") == info["ID"] else other
 
