@@ -13,6 +13,8 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from tests.support.ports import reserved_port
+
 KEYS = {"AWS_ACCESS_KEY_ID": "writer", "AWS_SECRET_ACCESS_KEY": "not-a-real-secret"}
 PG_PASSWORD = "not-a-real-password"
 # Each reply goes out in one piece. On a busy machine, Go's AWS SDK can close a connection between headers and body.
@@ -24,11 +26,6 @@ from werkzeug.serving import WSGIRequestHandler, run_simple
 WSGIRequestHandler.wbufsize = 65536
 run_simple("127.0.0.1", int(sys.argv[1]), DomainDispatcherApplication(create_backend_app))
 """
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 def until(condition, process=None):
@@ -75,9 +72,8 @@ def sql(port, *statements, database="postgres"):
 
 @contextmanager
 def postgres(home):
-    (port,) = free_ports(1)
     programs = home / "postgresql/bin"
-    with tempfile.TemporaryDirectory() as folder:
+    with reserved_port() as port, tempfile.TemporaryDirectory() as folder:
         options = {"cwd": folder}
         Path(folder, "password").write_text(PG_PASSWORD)
         if os.geteuid() == 0:  # PostgreSQL does not run as root
@@ -105,21 +101,21 @@ def postgres(home):
 def seaweed(home):
     """With the bucket "states". The user "narrow" may write only the keys that the peers need."""
     names = [f"{part}.port{grpc}" for part in ("master", "volume", "filer", "s3") for grpc in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
     rights = {"writer": ["Admin", "Read", "Write", "List", "Tagging"], "narrow": ["Read", "List"]}
     rights["narrow"] += ["Write:states/*narrow.tfstate", "Write:states/*narrow.tfstate.tflock"]
     users = [
         {"name": name, "actions": actions, "credentials": [{"accessKey": name, "secretKey": "not-a-real-secret"}]}
         for name, actions in rights.items()
     ]
-    client = aws("s3", ports["s3.port"])
 
     def ready():
         with suppress(client.exceptions.BucketAlreadyOwnedByYou, client.exceptions.BucketAlreadyExists):
             client.create_bucket(Bucket="states")
         client.put_object(Bucket="states", Key="ready", Body=b"x" * 2000)
 
-    with tempfile.TemporaryDirectory() as folder:
+    with ExitStack() as reservations, tempfile.TemporaryDirectory() as folder:
+        ports = {name: reservations.enter_context(reserved_port()) for name in names}
+        client = aws("s3", ports["s3.port"])
         Path(folder, "users.json").write_text(json.dumps({"identities": users}))
         command = [home / "seaweedfs/bin/weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
         command += ["-s3.ip.bind=127.0.0.1", "-s3.config=users.json", "-s3.port.iceberg=0", "-master.telemetry=false"]
@@ -132,8 +128,6 @@ def seaweed(home):
 @contextmanager
 def moto(home):
     """With the table "locks". It takes one request at a time, since its conditional writes are not atomic."""
-    (port,) = free_ports(1)
-    client = aws("dynamodb", port)
 
     def ready():
         client.create_table(
@@ -143,8 +137,10 @@ def moto(home):
             BillingMode="PAY_PER_REQUEST",
         )
 
-    with _running([home / "moto/bin/python", "-c", _MOTO, port], ready, env={"AWS_EC2_METADATA_DISABLED": "true"}):
-        yield port
+    with reserved_port() as port:
+        client, command = aws("dynamodb", port), [home / "moto/bin/python", "-c", _MOTO, port]
+        with _running(command, ready, env={"AWS_EC2_METADATA_DISABLED": "true"}):
+            yield port
 
 
 class Cable(socketserver.ThreadingTCPServer):

@@ -4,7 +4,6 @@ import getpass
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -12,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.support.ports import reserved_port
 
 
 @pytest.fixture(params=["berm", "tofu"])
@@ -61,10 +62,8 @@ def keys():
 
 
 class Sshd:
-    def __init__(self, program, keys, host_key, authorized, *settings):
-        self.keys = keys
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, program, keys, port, host_key, authorized, *settings):
+        self.keys, self.port = keys, port
         folder = Path(tempfile.mkdtemp(dir=keys.folder))
         self.log, self.pid_file = folder / "log", folder / "pid"
         (folder / "authorized").write_text("".join(keys[f"{name}.pub"] for name in authorized))
@@ -100,7 +99,8 @@ def new_sshd(keys):
         pytest.skip("needs sshd: apt-get install openssh-server")
     if os.getuid() == 0 and not Path("/run/sshd").is_dir():
         pytest.skip("as root, sshd needs its own folder: mkdir -p /run/sshd")
-    return lambda host_key, authorized, *settings: Sshd(program, keys, host_key, authorized, *settings)
+    with ExitStack() as reservations:
+        yield lambda *arguments: Sshd(program, keys, reservations.enter_context(reserved_port()), *arguments)
 
 
 @pytest.fixture(scope="session")
