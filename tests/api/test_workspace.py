@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from berm import BermError, PlanOptions, Unknown, Workspace, to_plain
+from berm.state.store import Store
 
 STACK = """
 variable "names" { type = list(string) }
@@ -129,10 +130,12 @@ def test_the_slot_of_a_change_serves_as_an_address(project):
 
 
 @pytest.mark.parametrize("times", [1, 3])
-def test_cancelling_an_apply_starts_nothing_new_and_saves(project, times):
+def test_cancelling_an_apply_starts_nothing_new_and_saves(project, times, monkeypatch):
+    may_save, save = threading.Event(), Store.save
+    monkeypatch.setattr(Store, "save", lambda store: may_save.wait() and save(store))
     project.write("""
         resource "terraform_data" "held" {
-          provisioner "local-exec" { command = "echo ready; while ! test -e go; do sleep 0.02; done" }
+          provisioner "local-exec" { command = "exec sleep 600" }
         }
         resource "terraform_data" "last" { input = terraform_data.held.id }
     """)
@@ -146,7 +149,7 @@ def test_cancelling_an_apply_starts_nothing_new_and_saves(project, times):
             task.cancel()
             await asyncio.sleep(0.01)
         ended_early = task.done()
-        (project.directory / "go").touch()
+        may_save.set()
         with pytest.raises(asyncio.CancelledError):
             await task
         assert not ended_early

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.backends.servers import until
+
 RESOURCE = 'resource "terraform_data" "a" {}\n'
 
 
@@ -16,6 +18,10 @@ def read_until(read, text):
         assert more, seen
         seen += more
     return seen
+
+
+def is_asleep(process):
+    return subprocess.check_output(["ps", "-o", "stat=", "-p", str(process.pid)]).lstrip().startswith(b"S")
 
 
 @pytest.fixture
@@ -48,6 +54,7 @@ def test_anything_else_changes_nothing(project, command, answer, message):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_at_the_prompt_changes_nothing_and_frees_the_lock(project, asking, number):
+    until(lambda: is_asleep(asking))  # Python would not see a signal that came just before the read
     asking.send_signal(number)
     assert asking.wait() == 1
     assert "Traceback" not in asking.stdout.read()

@@ -1,7 +1,5 @@
 """Values as the console prints them."""
 
-import subprocess
-
 from berm.functions import Functions
 from berm.functions.display import format_value
 from berm.values import EPHEMERAL, STRING, Marked, Tuple, Unknown
@@ -57,6 +55,6 @@ def test_unknown_and_ephemeral():
     assert printed == "[\n  (known after apply),\n  (ephemeral value),\n]"
 
 
-def test_expected_text_comes_from_tofu(tofu, tmp_path):
+def test_expected_text_comes_from_tofu(tofu, project):
     for expression, expected in PRINTED.items():
-        assert subprocess.check_output([tofu, "console"], input=expression, cwd=tmp_path, text=True) == expected + "\n"
+        assert project.using(tofu).run("console", stdin=expression).stdout == expected + "\n"

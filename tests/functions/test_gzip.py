@@ -5,13 +5,13 @@ import gzip
 import hashlib
 import json
 import random
-import subprocess
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 from berm.functions import lookup_function
+from tests.support.project import Project
 
 # SHA-256 of tofu's result for each input, shortened.
 DIGESTS = json.loads(Path(__file__).with_name("gzip_digests.json").read_text())
@@ -73,8 +73,8 @@ def tofu_digests(tofu, folder, names):
     for name in names:
         (folder / name).write_bytes(sample(name).encode())
     query = f"jsonencode({{for name in {json.dumps(names)}: name => substr(sha256(base64gzip(file(name))), 0, 16)}})"
-    printed = subprocess.check_output([tofu, "console"], input=query, cwd=folder, text=True)
-    return json.loads(json.loads(printed))
+    printed = Project(folder, tool=tofu).run("console", stdin=query)
+    return json.loads(printed.json())
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,8 @@ from berm.cli.main import main
 
 # Nothing else is inherited, so that no test meets the developer's cloud, proxy or Terraform settings.
 INHERITED = ("PATH", "TMPDIR", "LANG", "TF_CLI_CONFIG_FILE", "CHECKPOINT_DISABLE", "AWS_EC2_METADATA_DISABLED")
+# A peer says this, as text or JSON, whenever the machine holds it up for 0.4 s.
+SLOW_LOCK = re.compile(r"^.*(Acquiring|Releasing) state lock\. This may take a few moments.*\n", re.M)
 
 
 class Result(NamedTuple):
@@ -59,7 +62,7 @@ class Project:
             done = subprocess.run(
                 [self.tool, *words], cwd=self.directory, env=environment, input=stdin, text=True, capture_output=True
             )
-            result = Result(done.returncode, done.stdout, done.stderr)
+            result = Result(done.returncode, SLOW_LOCK.sub("", done.stdout), done.stderr)
         else:
             stdout, stderr = io.StringIO(), io.StringIO()
             process = Process(environment, self.directory, io.StringIO(stdin), stdout, stderr)

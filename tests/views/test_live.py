@@ -70,7 +70,8 @@ def test_the_panel_tells_what_runs_and_waits_and_gives_way_to_an_interrupt(slow)
         assert "Waiting 3x terraform_data.later for blockstorage_volume_v3.slow" in rows
         terminal.process.send_signal(signal.SIGINT)
         terminal.until("\x1b[J\r\nInterrupt received")
-        terminal.until("steps done")
+        for _ in range(2):  # the signal may have come in the middle of drawing the first
+            terminal.until("steps done")
         assert "Waiting" not in terminal.until("A")  # which ends the move back above the panel
         terminal.process.send_signal(signal.SIGINT)
         terminal.until("\x1b[J\r\nTwo interrupts")
