@@ -14,6 +14,12 @@ resource "openstack_blockstorage_volume_v3" "it" {
   size = %d
 }
 """
+FOLLOWER = """
+resource "openstack_blockstorage_volume_v3" "follower" {
+  size       = %d
+  depends_on = [openstack_blockstorage_volume_v3.it]
+}
+"""
 ATTACHMENT = """
 resource "openstack_compute_volume_attach_v2" "it" {
   instance_id = openstack_compute_instance_v2.it.id
@@ -23,6 +29,7 @@ resource "openstack_compute_volume_attach_v2" "it" {
 IMAGE = {"image_name": "${var.image}"}
 SHELVED = {**IMAGE, "power_state": "shelved_offloaded"}
 REFUSED = Reply.of(400, {"badRequest": {"message": "Invalid volume: Volume status must be 'in-use' to detach."}})
+OVER_QUOTA = Reply.of(413, {"overLimit": {"message": "VolumeSizeExceedsAvailableQuota: The size exceeds the quota."}})
 ACCEPTED = Reply(202)
 
 
@@ -154,3 +161,25 @@ def test_a_server_that_is_soft_deleted_during_a_change(bench, proxy):
     failure = bench.project.apply(code=1)
     restore(proxy)
     assert "something else deleted it" in failure.text
+
+
+def test_a_detach_ends_once_nova_has_dropped_the_attachment(bench, proxy):
+    bench.apply(block_device=[root(1), blank(2)])
+    ending = f"/os-volume_attachments/{bench.volumes()[1]['id']}"
+    proxy.intercept("GET", ending, Reply.of(200, {"volumeAttachment": {"device": "/dev/sdb"}}))
+    bench.update(block_device=[root(1)])
+    assert len(proxy.seen("GET", ending)) == 2
+
+
+@pytest.mark.parametrize("ending", ["/volumes", "/action"], ids=["create", "extend"])
+def test_a_deleted_volume_that_still_counts_against_the_quota(watched, proxy, ending):
+    project = watched(DISK % 1 + FOLLOWER % 1)
+    project.apply()
+    proxy.intercept("POST", ending, OVER_QUOTA)
+    project.write(DISK % 1 + FOLLOWER % 2).apply(f"-replace={VOLUME}")
+    project.assert_no_changes()
+
+
+def test_a_quota_that_no_delete_will_relieve_is_not_waited_for(watched, proxy):
+    proxy.intercept("POST", "/volumes", OVER_QUOTA)
+    assert "exceeds the quota" in watched(DISK % 1).apply(code=1).text

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TypeVar
 
 from berm.provider.errors import CallError, Refusal, existing, unless_missing
 from berm.provider.fields import Data
@@ -10,6 +11,8 @@ from berm.providers.openstack.faults import server_is_busy
 from berm.providers.openstack.kinds import SERVERS, VOLUME_TYPES, VOLUMES
 from berm.providers.openstack.rest import current, looks_like_id
 from berm.providers.openstack.service import Version
+
+T = TypeVar("T")
 
 ONLINE_RESIZE = (3, 42)
 VOLUMES_ATTACHED = "os-extended-volumes:volumes_attached"
@@ -23,6 +26,8 @@ _STUCK = {
 }
 # How long a volume may stay reserved for a server that berm is not attaching it to.
 RESERVED_SECONDS = 60
+# How long a volume that is gone may still count against the quota.
+_REFUND_SECONDS = 10
 
 
 def has_failed(volume: Data) -> bool:
@@ -70,6 +75,13 @@ def undeleted(volume: Data | None) -> str | None:
         advice = "Its storage may still hold a clone or a snapshot that depends on it."
         raise CallError(f"Cinder took the request to delete the volume {volume.get('id')}, but kept it. {advice}")
     return unsettled(volume) or f"The volume {volume.get('id')} still exists." if volume else None
+
+
+async def once_refunded(op: Op, call: Callable[[], Awaitable[T]]) -> T:
+    """For a call that takes quota. Cinder gives back a deleted volume's share only after the volume is gone."""
+    return await op.deadline.within(_REFUND_SECONDS).retrying(
+        call, lambda refusal: refusal.status == 413 and bool(op.api[VOLUMES].deleted)
+    )
 
 
 def attached_servers(volume: Data) -> list[str]:
@@ -178,12 +190,19 @@ async def wait_until_detached(op: Op, id: str, servers: list[str]) -> None:
     await op.deadline.until(lambda: op.api[VOLUMES].fetch(id), pending)
 
 
+async def wait_until_forgotten(op: Op, id: str, server: str) -> None:
+    """Nova drops its record of an attachment after Cinder does. Until then it lists the volume, and refuses it anew."""
+    await op.deadline.until(
+        lambda: attachment_of(op, server, id), lambda body: None if body is None else "The volume is still attached."
+    )
+
+
 async def extend(op: Op, volume: Data, size: int) -> None:
     """`volume` is at rest. It may have that size already, from a run that was cut off."""
     if float(volume["size"]) >= size:
         return
     version = ONLINE_RESIZE if volume["status"] == "in-use" else None
-    await op.api[VOLUMES].act(volume["id"], "os-extend", {"new_size": size}, version)
+    await once_refunded(op, partial(op.api[VOLUMES].act, volume["id"], "os-extend", {"new_size": size}, version))
     if float(left := (await settled(op, volume["id"]))["size"]) < size:
         raise CallError(f"Cinder took the request to extend the volume {volume['id']}, but left it at {left} GB.")
 

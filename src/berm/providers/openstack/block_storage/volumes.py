@@ -1,6 +1,7 @@
 """Volumes."""
 
 import asyncio
+from functools import partial
 
 from berm.diagnostics import BermError, Diagnostic, error, warning
 from berm.provider import checks
@@ -167,11 +168,13 @@ class Volume(RestResource):
 
     async def post(self, op: Op) -> Data:
         hints = scheduler_hints(op)
-        return await op.api[VOLUMES].create(
+        create = partial(
+            op.api[VOLUMES].create,
             op.create_body() | ({"multiattach": True} if op["multiattach"] and not await _is_shareable(op) else {}),
             {"OS-SCH-HNT:scheduler_hints": hints} if hints else None,
             _FROM_BACKUP if op["backup_id"] else None,
         )
+        return await actions.once_refunded(op, create)
 
     async def ready(self, op: Op, body: Data) -> Data:
         return await self.wait(op, unsettled)

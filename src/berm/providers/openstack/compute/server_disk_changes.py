@@ -72,6 +72,7 @@ async def _adjust(op: Op, volume: Data, device: Data, edited: list[str]) -> None
 async def _detach(op: Op, id: str) -> None:
     await volumes.detach(op, op["id"], id)
     await volumes.wait_until_detached(op, id, [op["id"]])
+    await volumes.wait_until_forgotten(op, id, op["id"])
 
 
 async def _add(op: Op, device: Data) -> str:
@@ -101,7 +102,8 @@ async def _add(op: Op, device: Data) -> str:
 
 async def _new_volume(op: Op, device: Data) -> str:
     try:
-        return str((await _make_volume(op, device, op.notes[ADDING_DISK]["name"]))["id"])
+        made = await volumes.once_refunded(op, lambda: _make_volume(op, device, op.notes[ADDING_DISK]["name"]))
+        return str(made["id"])
     except CallError as problem:
         if problem.uncertain and (id := await _begun_volume(op)):
             return id

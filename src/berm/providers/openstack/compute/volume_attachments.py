@@ -25,6 +25,7 @@ from berm.providers.openstack.block_storage.volume_actions import (
     detach,
     wait_until_attached,
     wait_until_detached,
+    wait_until_forgotten,
 )
 from berm.providers.openstack.cloud import Cloud, Op
 from berm.providers.openstack.kinds import SERVERS, VOLUMES
@@ -113,6 +114,4 @@ class VolumeAttachment(Recoverable[Cloud]):
         await detach(op, op["instance_id"], op["volume_id"])
         if not op.option("vendor_options", "ignore_volume_confirmation"):
             await wait_until_detached(op, op["volume_id"], [op["instance_id"]])
-        await op.deadline.until(
-            lambda: _show(op), lambda body: None if body is None else "The volume is still attached."
-        )
+        await wait_until_forgotten(op, op["volume_id"], op["instance_id"])
