@@ -8,6 +8,10 @@ resource "openstack_networking_network_v2" "it" {
 resource "openstack_networking_subnet_v2" "it" {
   network_id = openstack_networking_network_v2.it.id
   cidr       = "10.1.0.0/24"
+  allocation_pool { # so that the server cannot draw the port's address
+    start = "10.1.0.100"
+    end   = "10.1.0.199"
+  }
 }
 data "openstack_networking_subnet_v2" "it" {
   subnet_id  = openstack_networking_subnet_v2.it.id

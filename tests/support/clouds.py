@@ -77,7 +77,8 @@ class Client:
         return status == 200
 
     def remove(self, path):
-        self.request("DELETE", path)
+        """A delete is refused for as long as the cloud is busy with the object, or with one that uses it."""
+        eventually(lambda: self.request("DELETE", path).ok or not self.exists(path))
         eventually(lambda: not self.exists(path))
 
     def make(self, path, body):

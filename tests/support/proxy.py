@@ -68,12 +68,13 @@ class Proxy(ThreadingHTTPServer):
 
     def intercept(self, method, ending, *replies):
         """Answers the next such requests with these replies, each of which may be a function of the real one."""
-        remaining = list(replies)
+        remaining, taking = list(replies), threading.Lock()
 
         def tamper(request, forward):
-            if not (remaining and request.matches(method, ending)):
+            with taking:
+                reply = remaining.pop(0) if remaining and request.matches(method, ending) else None
+            if reply is None:
                 return forward()
-            reply = remaining.pop(0)
             return reply(forward()) if callable(reply) else reply
 
         self.tamper = tamper

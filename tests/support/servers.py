@@ -17,6 +17,12 @@ resource "openstack_networking_subnet_v2" "it" {
   count      = 2
   network_id = openstack_networking_network_v2.it[count.index].id
   cidr       = "10.9${count.index}.0.0/24"
+
+  # Neutron picks addresses at random, so those that tests ask for lie outside the pool.
+  allocation_pool {
+    start = "10.9${count.index}.0.100"
+    end   = "10.9${count.index}.0.199"
+  }
 }
 
 resource "openstack_networking_port_v2" "it" {
