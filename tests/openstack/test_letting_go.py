@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.proxy import Reply
+
 PORT = "openstack_networking_port_v2"
 GROUP = "openstack_networking_secgroup_v2"
 SERVER = "openstack_compute_instance_v2"
@@ -153,6 +155,25 @@ def test_what_cannot_work_fails_at_plan(start, monkeypatch, name):
     project.apply()
     assert words in project.write(after).run("plan", code=1).text
     project.apply("-preflight=false", code=1)
+
+
+def test_a_volume_is_taken_once_nova_has_forgotten_its_last_server(watched, proxy):
+    project = watched(trading(0))
+    project.apply()
+    stale = Reply.of(400, {"badRequest": {"message": "Invalid volume: volume it is already attached to instances: a"}})
+    proxy.intercept("POST", "/os-volume_attachments", stale, stale)
+    project.write(trading(1)).apply()
+    assert len(proxy.seen("POST", "/os-volume_attachments")) == 4
+    project.assert_no_changes()
+
+
+def test_a_volume_that_another_server_keeps_is_refused_at_once(watched, proxy):
+    project = watched(trading(0))
+    project.apply()
+    ends = f"instance_id = {SERVER}.it[0].id", "volume_id = openstack_blockstorage_volume_v3.it[1].id"
+    project.write(trading(0) + block("openstack_compute_volume_attach_v2", "it", *ends))
+    assert "already attached to instances" in project.apply("-preflight=false", code=1).text
+    assert len(proxy.seen("POST", "/os-volume_attachments")) == 1
 
 
 def test_a_server_leaves_a_network_with_its_floating_ip(start):

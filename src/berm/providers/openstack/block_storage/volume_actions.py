@@ -28,6 +28,8 @@ _STUCK = {
 RESERVED_SECONDS = 60
 # How long a volume that is gone may still count against the quota.
 _REFUND_SECONDS = 10
+# How long Nova may still hold a volume for a server that Cinder has freed it from.
+_FORGETTING_SECONDS = 30
 
 
 def has_failed(volume: Data) -> bool:
@@ -109,6 +111,20 @@ def _is_shelved(refusal: Refusal) -> bool:
     return refusal.status == 409 and "vm_state shelved" in refusal.message
 
 
+def _is_held(refusal: Refusal) -> bool:
+    return refusal.status == 400 and "already attached to instances" in refusal.message
+
+
+async def _once_forgotten(op: Op, volume: str, call: Callable[[], Awaitable[Data]]) -> Data:
+    """Like `wait_until_forgotten`, for the server that takes a volume from one that it does not know."""
+    try:
+        return await call()
+    except Refusal as refusal:
+        if not _is_held(refusal) or (await current(op, VOLUMES, volume)).get("status") != "available":
+            raise
+    return await op.deadline.within(_FORGETTING_SECONDS).retrying(call, _is_held)
+
+
 async def attach(op: Op, server: str, attachment: Data, version: Version | None, *, shared: bool) -> Data:
     """A shared volume takes one new attachment at a time."""
     servers = op.api[SERVERS]
@@ -122,8 +138,10 @@ async def attach(op: Op, server: str, attachment: Data, version: Version | None,
                 raise
         return await post(version=_WHILE_SHELVED)
 
+    volume = attachment["volumeId"]
     async with servers.service.locks[server]:
-        return dict((await _ask_nova(op, attachment["volumeId"], call, patient=shared)).get("volumeAttachment", {}))
+        reply = await _once_forgotten(op, volume, partial(_ask_nova, op, volume, call, patient=shared))
+    return dict(reply.get("volumeAttachment", {}))
 
 
 async def attachment_of(op: Op, server: str, volume: str) -> Data | None:
