@@ -10,6 +10,12 @@ resource "openstack_networking_network_v2" "it" {
 resource "openstack_networking_subnet_v2" "it" {
   network_id = openstack_networking_network_v2.it.id
   cidr       = "10.9.0.0/24"
+
+  # Neutron picks the port's address at random, and must not pick one that the server asks for.
+  allocation_pool {
+    start = "10.9.0.10"
+    end   = "10.9.0.99"
+  }
 }
 
 resource "openstack_networking_port_v2" "it" {

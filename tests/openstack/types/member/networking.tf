@@ -29,6 +29,12 @@ resource "openstack_networking_network_v2" "full" {
 resource "openstack_networking_subnet_v2" "main" {
   network_id = openstack_networking_network_v2.main.id
   cidr       = "10.71.0.0/24"
+
+  # Neutron picks addresses at random, and must not pick one that a port asks for later.
+  allocation_pool {
+    start = "10.71.0.100"
+    end   = "10.71.0.254"
+  }
 }
 
 resource "openstack_networking_subnet_v2" "full" {
