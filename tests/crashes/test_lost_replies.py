@@ -49,6 +49,10 @@ resource "openstack_compute_instance_v2" "it" {
   }
 }
 """
+ROUTER = """
+data "openstack_networking_network_v2" "outside" { name = var.external_network }
+resource "openstack_networking_router_v2" "it" { external_network_id = data.openstack_networking_network_v2.outside.id }
+"""
 GROUP = 'resource "openstack_compute_servergroup_v2" "it" {\nname = var.prefix\npolicies = ["affinity"]\n}'
 KEY = 'resource "openstack_compute_keypair_v2" "it" {\nname = var.prefix\n%s\n}'
 FIRST = "lifecycle { create_before_destroy = true }"
@@ -100,20 +104,19 @@ def ids(site, kind):
 def test_every_create_loses_its_reply(site, proxy, reply, arrives):
     site.write(re.sub(r'(?s)resource "openstack_compute_servergroup.*?}', "", (site.directory / "main.tf").read_text()))
     others = in_cloud(plant_look_alikes(site.client, site.variables))
-    remaining = [*MARKED, *UNIQUE]
+    first = {}
 
     def tamper(request, forward):
-        ending = next((each for each in remaining if is_create(request, each)), None)
-        if ending is None:
+        ending = next((each for each in MARKED + UNIQUE if is_create(request, each)), None)
+        if ending is None or first.setdefault(ending, request) is not request:  # one step, as requests run in threads
             return forward()
-        remaining.remove(ending)
         if arrives:
             forward()
         return reply
 
     proxy.tamper = tamper
     site.apply()
-    assert not remaining
+    assert set(first) == {*MARKED, *UNIQUE}
     assert_same(site.client, site, others)
     assert "PRIVATE KEY" in site.attributes("openstack_compute_keypair_v2.it")["private_key"]
     site.assert_no_changes()
@@ -155,6 +158,25 @@ def test_a_request_that_is_still_at_work_is_waited_for(site, proxy, monkeypatch)
     proxy.intercept("GET", "/networks", lambda reply: made.append(deliver(site, request)) or reply)
     site.apply()
     assert ids(site, "network") == made == [site.attributes(ADDRESS)["id"]]
+
+
+@pytest.mark.parametrize("comes", [True, False], ids=["on its way", "never made"])
+def test_a_routers_gateway_is_set_only_once_its_create_has_had_time(site, proxy, monkeypatch, comes):
+    request = kill_at(site.write(ROUTER), proxy, "/routers", arrives=False)
+    bare = request.json()["router"]
+    gateway = {"router": {"external_gateway_info": bare.pop("external_gateway_info")}}
+    id = site.client.call("POST", "network/routers", {"router": bare})["id"]
+    if comes:
+        monkeypatch.setattr("berm.provider.recovery._PATIENCE", 60)
+        lacking = [lambda reply: reply] * 3
+        proxy.intercept(
+            "GET", id, *lacking, lambda reply: site.client.call("PUT", f"network/routers/{id}", gateway) and reply
+        )
+    site.apply()
+    assert [each.json() for each in proxy.seen("PUT", id)].count(gateway) == (not comes)
+    recorded = site.attributes("openstack_networking_router_v2.it")
+    assert (recorded["id"], len(recorded["external_fixed_ip"])) == (id, 1)
+    site.assert_no_changes()
 
 
 @pytest.mark.parametrize("following", ["apply", "destroy"])

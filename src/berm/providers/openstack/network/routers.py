@@ -23,8 +23,10 @@ from berm.provider.fields import (
     string,
     string_list,
 )
+from berm.provider.notes import UNFINISHED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker, UniqueKey
+from berm.provider.recovery import patience
 from berm.providers.openstack.blockers import delete_once_unused, users_of_interface
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.kinds import PORTS, ROUTERS, SUBNETS
@@ -99,9 +101,18 @@ class Router(NeutronResource):
 
     async def post(self, op: Op) -> Data:
         body = op.create_body()
-        if op.option("vendor_options", "set_router_gateway_after_create") or not op["external_network_id"]:
+        if not _is_made_with_gateway(op):
             body.pop(_GATEWAY, None)
         return await _with_gateway(op, body, op.api[ROUTERS].create)
+
+    async def ready(self, op: Op, body: Data) -> Data:
+        """Neutron shows a router while its create is still making the gateway, and a second request would race that."""
+        if _is_made_with_gateway(op) and not body.get(_GATEWAY):
+            async for _ in op.deadline.within(patience(op.notes[UNFINISHED]["until"])).attempts():
+                body = await current(op, ROUTERS, op["id"])
+                if body.get(_GATEWAY):
+                    break
+        return await super().ready(op, body)
 
     async def finish(self, op: Op, body: Data) -> Data:
         if op.option("vendor_options", "set_router_gateway_after_create") and op["external_network_id"]:
@@ -123,6 +134,10 @@ class Router(NeutronResource):
         routers = op.api[ROUTERS]
         async with routers.service.locks[op["id"]]:
             return await _with_gateway(op, changes, partial(routers.update, op["id"]))
+
+
+def _is_made_with_gateway(op: Op) -> bool:
+    return bool(op["external_network_id"]) and not op.option("vendor_options", "set_router_gateway_after_create")
 
 
 async def _with_gateway(op: Op, body: Data, send: Callable[[Data], Awaitable[Data]]) -> Data:
