@@ -21,8 +21,15 @@ NOT_COMPARED = (
     "router_route|rbac_policy|trunk",  # quotas of what is not served
     "(volumes|gigabytes|snapshots)_(?!__DEFAULT__).*",  # quotas of the volume types that other tests make
 )
-# Octavia reads an object again after it has started a change, which by then may be done.
-UNDER_WAY = ("provisioning_status", "operating_status", "updated_at")
+# For these steps, the service reads the object again after it has started the change, which by then may be done.
+UNDER_WAY = {
+    "(POST|PUT) load-balancer/": ("provisioning_status", "operating_status", "updated_at"),
+    '{"rebuild": ': ("status", "OS-EXT-STS:task_state"),
+}
+
+
+def ignored_after(line):
+    return (*NOT_COMPARED, *(name for step, names in UNDER_WAY.items() if re.search(step, line) for name in names))
 
 
 def comparable(value, ignored=NOT_COMPARED, name=""):
@@ -53,5 +60,5 @@ def test_the_sandbox_answers_as_written(path, start):
 @SCENARIOS
 def test_the_lab_gives_the_same_replies_in_full(path, start, lab):
     for (line, *real), (_, *own) in zip(play(path.read_text(), lab), on_sandbox(path, start), strict=True):
-        ignored = NOT_COMPARED + UNDER_WAY * bool(re.search("(POST|PUT) load-balancer/", line))
+        ignored = ignored_after(line)
         assert comparable(own, ignored) == comparable(real, ignored), line

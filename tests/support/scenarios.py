@@ -5,7 +5,7 @@
     until SERVICE/PATH FIELDS|gone
 
 `$NAME` stands for the ID that a step gave, and `$prefix`, `$project`, `$user`, `$image` and `$outside` are given.
-An expected body holds the fields worth checking, as the lab gives them once masked.
+An expected body holds the fields worth checking, as the lab gives them once masked. So does FIELDS.
 """
 
 import json
@@ -99,12 +99,13 @@ class Run:
         return reply.status_code, json.loads(self.masked(reply.text)) if is_json else None
 
     def wait(self, line):
-        _, path, wanted = Template(line).substitute(self.names).split(" ", 2)
-        client = self.clients["member"]
+        _, path, wanted = line.split(" ", 2)
+        client, path = self.clients["member"], Template(path).substitute(self.names)
         if wanted == "gone":
             eventually(lambda: not client.exists(path))
         else:
-            eventually(lambda: not differences(json.loads(wanted), client.get(path)))
+            fields = json.loads(wanted)
+            eventually(lambda: not differences(fields, json.loads(self.masked(json.dumps(client.get(path))))))
 
 
 @contextmanager
