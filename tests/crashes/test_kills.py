@@ -91,12 +91,15 @@ def test_kills_at_random_moments(in_sandbox, seed, record_property):
 
 
 @pytest.mark.parametrize("seed", range(5 if LONG else 1))
-def test_kills_on_the_lab(in_lab, seed, record_property):
+def test_kills_on_the_lab(in_lab, seed, record_property, monkeypatch):
     trials = Trials(in_lab, seed, record_property)
     if LONG:
         kill_at_random(trials, 6)
     else:
-        assert trials.strike(APPLY, "write", 25)
+        with monkeypatch.context() as patch:
+            # Beside other tests, Neutron can take longer over a floating IP than berm looks for it.
+            patch.setattr("berm.provider.recovery._PATIENCE", 90)
+            assert trials.strike(APPLY, "write", 25)
         assert trials.strike(DESTROY, "write", 10)
         trials.assert_look_alikes_untouched()
 
