@@ -64,6 +64,12 @@ def site(in_sandbox, proxy):
     return in_sandbox
 
 
+def without_server_group(site):
+    """Nothing proves who made one."""
+    text = (site.directory / "main.tf").read_text()
+    return site.write(re.sub(r'(?s)resource "openstack_compute_servergroup.*?}', "", text))
+
+
 def is_create(request, ending):
     return request.matches("POST", ending) or ("add_" in ending and request.matches("PUT", ending))
 
@@ -90,7 +96,7 @@ def kill_at(site, proxy, ending, *words, arrives=True, method=None):
 
 def deliver(site, request):
     """The cloud gets round to a request."""
-    path = request.url.split("/", 3)[3].replace("/v2.0", "").replace("/v2.1", "")
+    path = re.sub(r"^volume/v3/\w+", "block-storage", re.sub(r"/v2\.[01]", "", request.url.split("/", 3)[3]))
     version = {name: value for name, value in request.headers.items() if name == "OpenStack-API-Version"}
     return site.client.call("POST", path, request.json(), headers=version)["id"]
 
@@ -102,7 +108,7 @@ def ids(site, kind):
 @pytest.mark.parametrize("arrives", [True, False], ids=["made", "not made"])
 @pytest.mark.parametrize("reply", [DROP, Reply(504), Reply(200, b"<html>")], ids=["no reply", "time-out", "a page"])
 def test_every_create_loses_its_reply(site, proxy, reply, arrives):
-    site.write(re.sub(r'(?s)resource "openstack_compute_servergroup.*?}', "", (site.directory / "main.tf").read_text()))
+    without_server_group(site)
     others = in_cloud(plant_look_alikes(site.client, site.variables))
     first = {}
 
@@ -187,6 +193,44 @@ def test_a_request_that_outlasts_the_wait_leaves_no_twin(site, proxy, following)
     twin = deliver(site, proxy.seen("POST", "/servers")[0])
     assert twin in site.run(following, "-auto-approve").text
     assert (ids(site, "instance"), ids(site, "volume")) == (server if following == "apply" else [], volumes)
+
+
+@pytest.mark.parametrize("following", ["apply", "destroy"])
+def test_a_request_that_outlasts_the_next_run_leaves_no_twin(site, proxy, following):
+    request = kill_at(site.write(SERVER), proxy, "/servers", arrives=False)
+    site.apply()
+    server, volumes = ids(site, "instance"), ids(site, "volume")
+    twin = deliver(site, request)
+    assert twin in site.run(following, "-auto-approve").text
+    assert (ids(site, "instance"), ids(site, "volume")) == (server if following == "apply" else [], volumes)
+
+
+@pytest.mark.parametrize("ending", MARKED)
+def test_a_request_that_arrives_between_plan_and_apply_leaves_no_twin(site, proxy, ending):
+    request = kill_at(without_server_group(site), proxy, ending, "-parallelism=1", arrives=False)
+    site.run("plan", "-out=plan")
+    deliver(site, request)
+    site.run("apply", "plan")
+    assert_same(site.client, site)
+    site.assert_no_changes()
+
+
+def test_a_replacement_that_arrives_late_leaves_no_twin(site, proxy):
+    site.write(NETWORK % FIRST).apply()
+    request = kill_at(site, proxy, "/networks", f"-replace={ADDRESS}", arrives=False)
+    site.apply(f"-replace={ADDRESS}")
+    deliver(site, request)
+    site.apply()
+    assert ids(site, "network") == [site.attributes(ADDRESS)["id"]]
+
+
+def test_a_request_is_still_looked_for_when_the_next_run_fails_too(site, proxy):
+    request = kill_at(site.write(NETWORK % ""), proxy, "/networks", arrives=False)
+    proxy.intercept("POST", "/networks", *[Reply(500)] * 3)
+    site.apply(code=1)
+    late = deliver(site, request)
+    site.apply()
+    assert ids(site, "network") == [late] == [site.attributes(ADDRESS)["id"]]
 
 
 def test_a_cloud_that_stays_away_is_asked_again_by_the_next_run(site, proxy):

@@ -111,7 +111,7 @@ class ChangeMaker:
             known = await self._send(site, arguments, proposal, prior)
             self._result.changed += 1
         else:
-            known = await self._send(site, arguments, proposal, None)
+            known = await self._send(site, arguments, proposal, None, change.earlier_create)
             self._result.added += 1
         site.publish(known.value)
         site.check("postcondition", known.value)
@@ -132,7 +132,9 @@ class ChangeMaker:
         stored = self._ledger.state.objects[slot]
         return Known(stored, Instance(bare(change.before), stored.private), change.before)
 
-    async def _send(self, site: Site, arguments: Arguments, proposal: Proposal, prior: Known | None) -> Known:
+    async def _send(
+        self, site: Site, arguments: Arguments, proposal: Proposal, prior: Known | None, earlier_create: bytes = b""
+    ) -> Known:
         ledger, slot, schema = self._ledger, site.slot, site.node.schema
         activity: Activity = "update" if prior else "create"
         template = self._template(site)
@@ -162,9 +164,8 @@ class ChangeMaker:
 
         await ledger.begin("recoverable create" if proposal.recoverable and not prior else activity, slot)
         with Tracked(self._walk.runtime.listener, activity, slot, unfinished.id) as tracked:
-            request = ApplyRequest(
-                site.node.resource.type, prior.instance if prior else None, proposal.planned, proposal.config, record
-            )
+            type, before = site.node.resource.type, prior.instance if prior else None
+            request = ApplyRequest(type, before, proposal.planned, proposal.config, record, earlier_create)
             try:
                 instance = await self._call(site, request, proposal)
             except BermError:

@@ -95,6 +95,7 @@ class InstancePlanner:
             tentative=tentative,
             texts=await text_changes(site, prior, arguments, proposal, offline=offline) if prior else (),
             texts_due=prior is not None and action == "no-op" and texts_due(site, prior, arguments),
+            earlier_create=self._refresher.fruitless.get(slot.address, b""),
         )
         self._add(node, change)
         value = either_outcome(proposal) if tentative else proposal.after

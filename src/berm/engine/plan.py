@@ -86,6 +86,7 @@ class Change(Struct, kw_only=True):
     origins: tuple[tuple[Path, str], ...] = ()  # for an unknown argument, the "ADDRESS.attribute" that it will equal
     texts: tuple[TextChange, ...] = ()  # behind attributes that hold only a hash
     texts_due: bool = False  # a no-op whose provider has yet to keep such a text, which apply lets it do
+    earlier_create: bytes = b""  # for `ApplyRequest`
 
     # The results of the Python API show no values in their `repr`, which ends up in logs and in pytest's reports.
     def __repr__(self) -> str:

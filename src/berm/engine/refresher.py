@@ -29,6 +29,7 @@ class Refresher:
         self.slots: dict[str, list[Slot]] = defaultdict(list)  # by block, as the run found them
         for slot in state.objects:
             self.slots[slot.address.block].append(slot)
+        self.fruitless: dict[InstanceAddress, bytes] = {}  # the private data of creates that have made nothing so far
         self._walk = walk
         self._origins = origins
         self._read = read
@@ -84,6 +85,8 @@ class Refresher:
                     reply = await provider.read(node.resource.type, instance)
                     warn(reply.warnings)
                 if reply.instance is None:
+                    if is_pending(before.stored):
+                        self.fruitless[slot.address] = instance.private
                     self._note_drift(slot, address, before, None)
                     self.keep(slot, None)
                     return None

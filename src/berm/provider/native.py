@@ -23,7 +23,7 @@ from berm.provider.notes import ERRANDS, UNCOMPARED, UNFINISHED, notes_of
 from berm.provider.planning import Draft
 from berm.provider.protocol import ApplyRequest, Instance, PlanReply, PlanRequest, Reply
 from berm.provider.quotas import Usage, check_quotas
-from berm.provider.recovery import Recoverable, has_work_left
+from berm.provider.recovery import Recoverable, has_work_left, notes_for_resending
 from berm.provider.resource import Action, Api, DataSource, Declaration, Operation, Resource
 from berm.provider.retirement import check_retired
 from berm.provider.review import Subject
@@ -271,7 +271,8 @@ class NativeProvider(Generic[Api]):
         if prior and action == "update" and UNFINISHED in notes_of(prior):
             return await self._resume(request, prior)
         planned = to_plain(start.value)
-        op: Operation[Api] = Operation(resource, action, without_unknowns(planned), notes_of(prior))
+        notes = notes_of(prior) if prior else notes_for_resending(request.earlier_create)
+        op: Operation[Api] = Operation(resource, action, without_unknowns(planned), notes)
         op.config = kind.arguments(request.config) if request.config else {}
         if prior:
             op.prior = to_plain(prior.value)

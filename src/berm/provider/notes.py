@@ -24,8 +24,13 @@ def _document(private: bytes) -> dict[str, Any]:
     return private_document(private) or {}
 
 
+def notes_in(private: bytes) -> dict[str, Any]:
+    notes: dict[str, Any] = _document(private).get(_KEY, {})
+    return notes
+
+
 def notes_of(instance: Instance | None) -> dict[str, Any]:
-    return _document(instance.private).get(_KEY, {}) if instance else {}
+    return notes_in(instance.private) if instance else {}
 
 
 def with_notes(private: bytes, notes: dict[str, Any]) -> bytes:
@@ -33,7 +38,7 @@ def with_notes(private: bytes, notes: dict[str, Any]) -> bytes:
 
 
 def has_note(private: bytes, name: str) -> bool:
-    return name.encode() in private and name in _document(private).get(_KEY, {})
+    return name.encode() in private and name in notes_in(private)
 
 
 def is_unfinished(private: bytes) -> bool:
@@ -44,4 +49,4 @@ def abandoned(private: bytes) -> bytes:
     """The same, for an object whose create is not to be finished."""
     if not is_unfinished(private):
         return private
-    return with_notes(private, {name: note for name, note in _document(private)[_KEY].items() if name != UNFINISHED})
+    return with_notes(private, {name: note for name, note in notes_in(private).items() if name != UNFINISHED})

@@ -15,7 +15,7 @@ from berm.diagnostics import BermError, failure, warning
 from berm.provider import wire
 from berm.provider.errors import CallError, Refusal, existing
 from berm.provider.fields import Data
-from berm.provider.notes import BEGUN, UNFINISHED
+from berm.provider.notes import BEGUN, UNFINISHED, notes_in
 from berm.provider.proofs import Marker, Proof, UniqueKey
 from berm.provider.resource import Api, Operation, Resource
 from berm.provider.waiting import Deadline
@@ -112,7 +112,7 @@ class Recoverable(Resource[Api]):
     async def _make(self, op: Operation[Api]) -> Data:
         marker = self.proof
         if isinstance(marker, Marker) and marker.wire(op) not in (op.values.get("value_specs") or ()):
-            token = os.urandom(12).hex()
+            token = op.notes[_RESENT]["token"] if _RESENT in op.notes else os.urandom(12).hex()
             try:
                 return await self._send(op, {"token": token})
             except Refusal as refusal:
@@ -239,6 +239,12 @@ class Recoverable(Resource[Api]):
 def patience(until: float) -> float:
     """The seconds to give a request that may still be at work."""
     return min(_PATIENCE, until - time())
+
+
+def notes_for_resending(earlier: bytes) -> Data:
+    """A create goes on with the token of one that a crash cut off, so that a late object of that one is found."""
+    attempt = notes_in(earlier).get(UNFINISHED, {})
+    return {_RESENT: attempt} if "token" in attempt else {}
 
 
 def has_work_left(notes: Data) -> bool:
