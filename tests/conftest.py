@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,10 @@ settings.register_profile("berm", derandomize=True, deadline=None, database=None
 settings.load_profile("berm")
 # Hypothesis also draws on the literals of imported modules, and those depend on what a worker has run before.
 providers.is_local_module_file = lambda _: False
+# Under nohup or in a script's background, children would inherit an ignored signal. They inherit no handler.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(wrapper=True)
