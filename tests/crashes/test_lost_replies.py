@@ -49,6 +49,36 @@ resource "openstack_compute_instance_v2" "it" {
   }
 }
 """
+DISKS = """
+data "openstack_images_image_v2" "os" { name = var.image }
+
+resource "openstack_blockstorage_volume_v3" "disk" {
+  count = 2
+  size  = 1
+}
+"""
+BORROWER = """
+resource "openstack_compute_instance_v2" "it" {
+  name         = var.prefix
+  flavor_name  = var.flavor
+  image_id     = data.openstack_images_image_v2.os.id
+  network_mode = "none"
+
+  block_device {
+    source_type           = "image"
+    destination_type      = "local"
+    uuid                  = data.openstack_images_image_v2.os.id
+    delete_on_termination = true
+  }
+  block_device {
+    source_type           = "volume"
+    destination_type      = "volume"
+    boot_index            = -1
+    uuid                  = openstack_blockstorage_volume_v3.disk[%d].id
+    delete_on_termination = %s
+  }
+}
+"""
 ROUTER = """
 data "openstack_networking_network_v2" "outside" { name = var.external_network }
 resource "openstack_networking_router_v2" "it" { external_network_id = data.openstack_networking_network_v2.outside.id }
@@ -222,6 +252,40 @@ def test_a_replacement_that_arrives_late_leaves_no_twin(site, proxy):
     deliver(site, request)
     site.apply()
     assert ids(site, "network") == [site.attributes(ADDRESS)["id"]]
+
+
+@pytest.mark.parametrize("crash", [True, False], ids=["crash", "lost reply"])
+def test_a_late_server_deletes_no_volume_that_the_configuration_has_let_go_of(site, proxy, crash):
+    site.write(DISKS).apply()
+    volumes = ids(site, "volume")
+    site.write(DISKS + BORROWER % (0, "false"))
+    if crash:
+        kill_at(site, proxy, "/servers", arrives=False)
+    else:
+        proxy.intercept("POST", "/servers", Reply(504))
+        site.apply()
+    site.write(DISKS + BORROWER % (1, "false")).apply()
+    deliver(site, proxy.seen("POST", "/servers")[0])
+    site.apply()
+    assert ids(site, "volume") == volumes
+
+
+def test_a_late_server_that_took_the_volume_is_taken_over(site, proxy):
+    site.write(DISKS).apply()
+    volumes = ids(site, "volume")
+    request = kill_at(site.write(DISKS + BORROWER % (0, "true")), proxy, "/servers", arrives=False)
+    site.run("plan", "-out=plan")
+    late = deliver(site, request)
+    site.run("apply", "plan")
+    assert (ids(site, "instance"), ids(site, "volume")) == ([late], volumes)
+    site.assert_no_changes()
+
+
+def test_a_refusal_after_a_crash_is_reported_at_once(site, proxy):
+    kill_at(site.write(NETWORK % ""), proxy, "/networks", arrives=False)
+    proxy.intercept("POST", "/networks", Reply(403))
+    site.apply(code=1)
+    assert site.instances() == {}
 
 
 def test_a_request_is_still_looked_for_when_the_next_run_fails_too(site, proxy):

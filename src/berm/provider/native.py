@@ -271,9 +271,10 @@ class NativeProvider(Generic[Api]):
         if prior and action == "update" and UNFINISHED in notes_of(prior):
             return await self._resume(request, prior)
         planned = to_plain(start.value)
-        notes = notes_of(prior) if prior else notes_for_resending(request.earlier_create)
+        config = kind.arguments(request.config) if request.config else {}
+        notes = notes_of(prior) if prior else notes_for_resending(request.earlier_create, config)
         op: Operation[Api] = Operation(resource, action, without_unknowns(planned), notes)
-        op.config = kind.arguments(request.config) if request.config else {}
+        op.config = config
         if prior:
             op.prior = to_plain(prior.value)
             op.changed = {n for n, new in planned.items() if new != op.prior[n] and not isinstance(new, Unknown)}

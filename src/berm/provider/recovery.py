@@ -8,6 +8,7 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy, deepcopy
 from datetime import UTC, datetime
+from hashlib import sha256
 from time import time
 from typing import ClassVar
 
@@ -114,7 +115,7 @@ class Recoverable(Resource[Api]):
         if isinstance(marker, Marker) and marker.wire(op) not in (op.values.get("value_specs") or ()):
             token = op.notes[_RESENT]["token"] if _RESENT in op.notes else os.urandom(12).hex()
             try:
-                return await self._send(op, {"token": token})
+                return await self._send(op, {"token": token, "arguments": _digest(op.config)})
             except Refusal as refusal:
                 # A cloud may lack the extension that has the marker's field, or have no room left in it.
                 blamed = marker.wire(op) in refusal.message.lower() and token not in refusal.message
@@ -133,7 +134,7 @@ class Recoverable(Resource[Api]):
                     return await self.post(op)
             except BermError as problem:
                 uncertain = isinstance(problem, CallError) and problem.uncertain
-                if not (uncertain or sends):
+                if not (uncertain or sends or (_RESENT in op.notes and await self._made(op, attempt))):
                     del op.notes[UNFINISHED]
                     await op.journal(None)
                     raise
@@ -212,10 +213,13 @@ class Recoverable(Resource[Api]):
                 del op.notes[_RESENT], op.notes[_TWINS]
 
     async def discard_twins(self, op: Operation[Api]) -> None:
-        if _RESENT in op.notes:
+        if _RESENT in op.notes and op["id"]:
             for body in await self._twins(op):
                 await self._discard(op, body)
             op.notes.pop(_TWINS, None)
+            # A later twin could take what this object is letting go of, such as a volume, and delete it along.
+            if op.action == "update" and not _is_from(op.notes[_RESENT], op.config):
+                del op.notes[_RESENT]
 
     async def _twins(self, op: Operation[Api]) -> list[Data]:
         return [body for body in await self._made(op, op.notes[_RESENT]) if body["id"] != op["id"]]
@@ -241,10 +245,18 @@ def patience(until: float) -> float:
     return min(_PATIENCE, until - time())
 
 
-def notes_for_resending(earlier: bytes) -> Data:
-    """A create goes on with the token of one that a crash cut off, so that a late object of that one is found."""
-    attempt = notes_in(earlier).get(UNFINISHED, {})
-    return {_RESENT: attempt} if "token" in attempt else {}
+def notes_for_resending(earlier: bytes, config: Data) -> Data:
+    """A create goes on with the token of a like one that a crash cut off, so that a late object of that is found."""
+    attempt = notes_in(earlier).get(UNFINISHED)
+    return {_RESENT: attempt} if attempt and _is_from(attempt, config) else {}
+
+
+def _is_from(attempt: Data, config: Data) -> bool:
+    return attempt.get("arguments") == _digest(config)
+
+
+def _digest(config: Data) -> str:
+    return sha256(repr(config).encode()).hexdigest()[:24]
 
 
 def has_work_left(notes: Data) -> bool:
