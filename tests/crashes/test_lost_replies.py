@@ -131,6 +131,10 @@ def deliver(site, request):
     return site.client.call("POST", path, request.json(), headers=version)["id"]
 
 
+def await_status(site, path, status):
+    eventually(lambda: site.client.get(path)["status"] == status)
+
+
 def ids(site, kind):
     return sorted(id for type, id in bodies(site.client) if kind in type.split("_"))
 
@@ -268,6 +272,47 @@ def test_a_late_server_deletes_no_volume_that_the_configuration_has_let_go_of(si
     deliver(site, proxy.seen("POST", "/servers")[0])
     site.apply()
     assert ids(site, "volume") == volumes
+
+
+@pytest.mark.parametrize(("deletes", "next_disk"), [("false", 1), ("true", 0), ("true", 1)])
+def test_a_late_server_deletes_no_volume_that_was_detached_by_hand(site, proxy, deletes, next_disk):
+    site.write(DISKS).apply()
+    volumes, disk = ids(site, "volume"), site.attributes("openstack_blockstorage_volume_v3.disk[0]")["id"]
+    proxy.intercept("POST", "/servers", Reply(504))
+    site.write(DISKS + BORROWER % (0, deletes)).apply()
+    (server,) = ids(site, "instance")
+    site.client.call("DELETE", f"compute/servers/{server}/os-volume_attachments/{disk}")
+    await_status(site, f"block-storage/volumes/{disk}", "available")
+    twin = deliver(site, proxy.seen("POST", "/servers")[0])
+    site.write(DISKS + BORROWER % (next_disk, deletes)).apply()
+    assert twin not in ids(site, "instance")
+    assert ids(site, "volume") == volumes
+
+
+def test_a_late_server_deletes_no_volume_that_was_attached_to_it_by_hand(site, proxy):
+    proxy.intercept("POST", "/servers", Reply(504))
+    site.write(SERVER).apply()
+    disk = site.client.call("POST", "block-storage/volumes", {"volume": {"size": 1}})["id"]
+    before = ids(site, "instance"), ids(site, "volume")
+    twin = f"compute/servers/{deliver(site, proxy.seen('POST', '/servers')[0])}"
+    await_status(site, twin, "ACTIVE")
+    await_status(site, f"block-storage/volumes/{disk}", "available")
+    site.client.call("POST", f"{twin}/os-volume_attachments", {"volumeAttachment": {"volumeId": disk}})
+    await_status(site, f"block-storage/volumes/{disk}", "in-use")
+    site.apply()
+    assert (ids(site, "instance"), ids(site, "volume")) == before
+
+
+@pytest.mark.parametrize("words", [[], [f"-target={ADDRESS}"]], ids=["all", "targeted"])
+def test_a_late_object_that_was_imported_stays(site, proxy, words):
+    proxy.intercept("POST", "/networks", Reply(504))
+    site.write(NETWORK % "").apply()
+    twin = deliver(site, proxy.seen("POST", "/networks")[0])
+    site.write(NETWORK % "" + 'resource "openstack_networking_network_v2" "late" {}')
+    site.run("import", "openstack_networking_network_v2.late", twin)
+    site.apply(*words)
+    assert twin in ids(site, "network")
+    assert ADDRESS not in site.actions()
 
 
 def test_a_late_server_that_took_the_volume_is_taken_over(site, proxy):

@@ -132,6 +132,10 @@ class ChangeMaker:
         stored = self._ledger.state.objects[slot]
         return Known(stored, Instance(bare(change.before), stored.private), change.before)
 
+    def _is_managed(self, id: str) -> bool:
+        objects = self._ledger.state.objects.items()
+        return any(stored.id == id and slot.address.resource.mode == "managed" for slot, stored in objects)
+
     async def _send(
         self, site: Site, arguments: Arguments, proposal: Proposal, prior: Known | None, earlier_create: bytes = b""
     ) -> Known:
@@ -165,7 +169,9 @@ class ChangeMaker:
         await ledger.begin("recoverable create" if proposal.recoverable and not prior else activity, slot)
         with Tracked(self._walk.runtime.listener, activity, slot, unfinished.id) as tracked:
             type, before = site.node.resource.type, prior.instance if prior else None
-            request = ApplyRequest(type, before, proposal.planned, proposal.config, record, earlier_create)
+            request = ApplyRequest(
+                type, before, proposal.planned, proposal.config, record, self._is_managed, earlier_create
+            )
             try:
                 instance = await self._call(site, request, proposal)
             except BermError:
@@ -215,7 +221,8 @@ class ChangeMaker:
                 await self._provision_before_delete(node, slot, prior)
             await ledger.begin("delete", slot)
             with walk.calling(None, node.range, slot, prior.value) as warn:
-                reply = await provider.apply(ApplyRequest(node.resource.type, prior.instance, None, None, record))
+                request = ApplyRequest(node.resource.type, prior.instance, None, None, record, self._is_managed)
+                reply = await provider.apply(request)
                 if reply.instance:
                     await record(reply.instance)
                     raise failure("Provider returned invalid result object after apply", f"{slot} still exists.")

@@ -291,6 +291,7 @@ class NativeProvider(Generic[Api]):
     ) -> Reply:
         kind = self._type("managed", request.type)
         op.journal = lambda values: request.record(None if values is None else kind.instance(values, op.notes, private))
+        op.is_managed = request.is_managed
         async with self._connected(kind.declaration, op):
             if isinstance(kind.declaration, Recoverable):
                 await kind.declaration.discard_twins(op)

@@ -58,6 +58,7 @@ class ApplyRequest(Struct, frozen=True):
     # longer change. If the call then fails, or berm dies, what was last recorded stands: tainted, after a create.
     # None takes back what a create has recorded, once it is certain that nothing was made.
     record: Callable[[Instance | None], Awaitable[None]]
+    is_managed: Callable[[str], bool]  # whether any object in the state has this ID
     # The private data that a cut-off create of this instance recorded. It has made nothing so far, but still may.
     earlier_create: bytes = b""
 

@@ -206,7 +206,7 @@ class Recoverable(Resource[Api]):
             if op.notes[_TWINS]:
                 detail = (
                     f"A create was sent again after its reply was lost, and the cloud has carried out both. "
-                    f"The next apply deletes the surplus: {', '.join(op.notes[_TWINS])}."
+                    f"The next apply deletes the surplus, unless you import it: {', '.join(op.notes[_TWINS])}."
                 )
                 op.warnings.append(warning(f"The {self.noun} was made twice", detail))
             elif time() > op.notes[_RESENT]["until"]:
@@ -214,12 +214,16 @@ class Recoverable(Resource[Api]):
 
     async def discard_twins(self, op: Operation[Api]) -> None:
         if _RESENT in op.notes and op["id"]:
-            for body in await self._twins(op):
+            twins = await self._twins(op)
+            surplus = [body for body in twins if not op.is_managed(body["id"])]
+            for body in surplus:
                 await self._discard(op, body)
             op.notes.pop(_TWINS, None)
-            # A later twin could take what this object is letting go of, such as a volume, and delete it along.
-            if op.action == "update" and not _is_from(op.notes[_RESENT], op.config):
+            # A later twin would not be what this object's arguments describe, and so not safe to take apart by them.
+            edited = op.action == "update" and not _is_from(op.notes[_RESENT], op.config)
+            if edited or surplus != twins:
                 del op.notes[_RESENT]
+                await op.record()
 
     async def _twins(self, op: Operation[Api]) -> list[Data]:
         return [body for body in await self._made(op, op.notes[_RESENT]) if body["id"] != op["id"]]

@@ -75,6 +75,7 @@ class Operation(Generic[Api]):
         self.secrets = list(secrets_in(self.fields, values))
         self.text_key = ""  # what `Resource.text_key` would give, if a create learns it in passing
         self.journal: Callable[[Data | None], Awaitable[None]]  # only a change has one
+        self.is_managed: Callable[[str], bool]  # likewise
         configured = (values.get("timeouts") or {}).get(action)
         self.deadline = Deadline(
             checks.seconds(configured) if configured else declaration.timeouts.get(action, _DEFAULT_TIMEOUT),

@@ -58,11 +58,15 @@ def _same_disk(first: Data, second: Data) -> bool:
     )
 
 
+async def set_deletion(op: Op, id: str, deletes: bool) -> None:
+    body = {"volumeAttachment": {"volumeId": id, "delete_on_termination": deletes}}
+    await op.api[SERVERS].write("PUT", op["id"], "os-volume_attachments", id, body=body, version=CHANGE_DELETION)
+
+
 async def _adjust(op: Op, volume: Data, device: Data, edited: list[str]) -> None:
     id, deletes = volume["id"], device["delete_on_termination"]
     if "delete_on_termination" in edited and deletes != volume.get("delete_on_termination"):
-        body = {"volumeAttachment": {"volumeId": id, "delete_on_termination": deletes}}
-        await op.api[SERVERS].write("PUT", op["id"], "os-volume_attachments", id, body=body, version=CHANGE_DELETION)
+        await set_deletion(op, id, deletes)
     if "volume_size" in edited:
         await volumes.extend(op, await volumes.settled(op, id), device["volume_size"])
     if "volume_type" in edited:

@@ -12,16 +12,18 @@ from berm.provider.notes import UNCOMPARED
 from berm.provider.planning import Draft
 from berm.provider.proofs import Marker
 from berm.provider.wire import leniently
-from berm.providers.openstack.block_storage.volume_actions import VOLUMES_ATTACHED, wait_until_detached
+from berm.providers.openstack.block_storage.volume_actions import wait_until_detached
 from berm.providers.openstack.cloud import Op
 from berm.providers.openstack.compute import server_actions as actions
 from berm.providers.openstack.compute.server_boot import boot
 from berm.providers.openstack.compute.server_changes import change_server
-from berm.providers.openstack.compute.server_disk_changes import abandon_added_disk
+from berm.providers.openstack.compute.server_disk_changes import abandon_added_disk, set_deletion
 from berm.providers.openstack.compute.server_disk_plans import plan_disks
 from berm.providers.openstack.compute.server_disks import (
+    attached_volumes,
     check_device,
     imported_devices,
+    locate,
     note_volumes,
 )
 from berm.providers.openstack.compute.server_fields import FIELDS
@@ -113,10 +115,14 @@ class Server(RestResource):
         warn_of_unapplied_groups(op)
 
     async def discard(self, op: Op) -> None:
-        """Nova may have made volumes for it that would outlast it."""
+        """The volumes that Nova made for it go too, and all others stay, whatever `delete_on_termination` says."""
         server = await self.wait(op, lambda body: "It is still being built." if body.get("status") == "BUILD" else None)
-        given = {device["uuid"] for device in op["block_device"]}
-        made = [each["id"] for each in server.get(VOLUMES_ATTACHED) or () if each["id"] not in given]
+        devices, volumes = (op.prior or op.values)["block_device"], await attached_volumes(op.api, server)
+        located = zip(locate(server, devices, volumes, {}), devices, strict=True)
+        made = [id for id, device in located if id and device["source_type"] != "volume"]
+        for volume in volumes:
+            if volume["id"] not in made and volume.get("delete_on_termination") is not False:
+                await set_deletion(op, volume["id"], False)
         await self.delete(op)
         for id in made:
             await wait_until_detached(op, id, [op["id"]])
