@@ -52,6 +52,11 @@ def proxy(in_sandbox):
 
 
 @pytest.fixture
+def site(in_sandbox, proxy):
+    return in_sandbox
+
+
+@pytest.fixture
 def in_lab(tmp_path, lab):
     admin = Client(lab["admin"])
     with admin.cleanup:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.crashes.inventory import bodies
-from tests.crashes.test_lost_replies import ids, kill_at
+from tests.crashes.mishaps import ids, kill_at
 from tests.support.proxy import Reply
 
 ADDRESS = "openstack_networking_floatingip_v2.it"

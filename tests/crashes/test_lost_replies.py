@@ -1,7 +1,6 @@
 """A create's reply is lost, with berm alive or dead."""
 
 import os
-import re
 import shutil
 import signal
 from contextlib import suppress
@@ -9,21 +8,24 @@ from pathlib import Path
 
 import pytest
 
-from tests.crashes.inventory import assert_same, bodies, in_cloud, plant_look_alikes
+from tests.crashes.inventory import assert_same, in_cloud, plant_look_alikes
+from tests.crashes.mishaps import (
+    ADDRESS,
+    FIRST,
+    MARKED,
+    NETWORK,
+    SERVER,
+    deliver,
+    ids,
+    is_create,
+    kill_at,
+    without_server_group,
+)
 from tests.plugins.conftest import toy  # noqa: F401
 from tests.support.clouds import eventually
 from tests.support.proxy import DROP, Reply
 
-# Each type's create. Sent again by someone else without berm's marker, it makes a look-alike.
-MARKED = ["/networks", "/subnets", "/routers", "/ports", "/security-groups", "/floatingips", "/servers", "/volumes"]
 UNIQUE = ["/security-group-rules", "/add_router_interface", "/os-volume_attachments", "/os-keypairs"]
-NETWORK = """
-resource "openstack_networking_network_v2" "it" {
-  name = var.prefix
-  tags = ["mine"]
-  %s
-}
-"""
 DOOMED = """
 resource "openstack_networking_secgroup_v2" "it" { name = var.prefix }
 
@@ -33,110 +35,12 @@ resource "openstack_networking_secgroup_rule_v2" "it" {
   ethertype         = "IPv4"
 }
 """
-SERVER = """
-data "openstack_images_image_v2" "os" { name = var.image }
-
-resource "openstack_compute_instance_v2" "it" {
-  name         = var.prefix
-  flavor_name  = var.flavor
-  network_mode = "none"
-
-  block_device {
-    source_type      = "image"
-    destination_type = "volume"
-    uuid             = data.openstack_images_image_v2.os.id
-    volume_size      = 1
-  }
-}
-"""
-DISKS = """
-data "openstack_images_image_v2" "os" { name = var.image }
-
-resource "openstack_blockstorage_volume_v3" "disk" {
-  count = 2
-  size  = 1
-}
-"""
-BORROWER = """
-resource "openstack_compute_instance_v2" "it" {
-  name         = var.prefix
-  flavor_name  = var.flavor
-  image_id     = data.openstack_images_image_v2.os.id
-  network_mode = "none"
-
-  block_device {
-    source_type           = "image"
-    destination_type      = "local"
-    uuid                  = data.openstack_images_image_v2.os.id
-    delete_on_termination = true
-  }
-  block_device {
-    source_type           = "volume"
-    destination_type      = "volume"
-    boot_index            = -1
-    uuid                  = openstack_blockstorage_volume_v3.disk[%d].id
-    delete_on_termination = %s
-  }
-}
-"""
 ROUTER = """
 data "openstack_networking_network_v2" "outside" { name = var.external_network }
 resource "openstack_networking_router_v2" "it" { external_network_id = data.openstack_networking_network_v2.outside.id }
 """
 GROUP = 'resource "openstack_compute_servergroup_v2" "it" {\nname = var.prefix\npolicies = ["affinity"]\n}'
 KEY = 'resource "openstack_compute_keypair_v2" "it" {\nname = var.prefix\n%s\n}'
-FIRST = "lifecycle { create_before_destroy = true }"
-ADDRESS = "openstack_networking_network_v2.it"
-
-
-@pytest.fixture
-def site(in_sandbox, proxy):
-    return in_sandbox
-
-
-def without_server_group(site):
-    """Nothing proves who made one."""
-    text = (site.directory / "main.tf").read_text()
-    return site.write(re.sub(r'(?s)resource "openstack_compute_servergroup.*?}', "", text))
-
-
-def is_create(request, ending):
-    return request.matches("POST", ending) or ("add_" in ending and request.matches("PUT", ending))
-
-
-def kill_at(site, proxy, ending, *words, arrives=True, method=None):
-    """Kills an apply while this request is on its way. Returns the request."""
-    caught = []
-
-    def tamper(request, forward):
-        if caught or not (request.matches(method, ending) if method else is_create(request, ending)):
-            return forward()
-        caught.append(request)
-        if arrives:
-            forward()
-        process.kill()
-        return DROP
-
-    proxy.tamper = tamper
-    process = site.start("apply", "-auto-approve", *words)
-    shown = process.communicate()[0]
-    assert process.returncode == -signal.SIGKILL, shown
-    return caught[0]
-
-
-def deliver(site, request):
-    """The cloud gets round to a request."""
-    path = re.sub(r"^volume/v3/\w+", "block-storage", re.sub(r"/v2\.[01]", "", request.url.split("/", 3)[3]))
-    version = {name: value for name, value in request.headers.items() if name == "OpenStack-API-Version"}
-    return site.client.call("POST", path, request.json(), headers=version)["id"]
-
-
-def await_status(site, path, status):
-    eventually(lambda: site.client.get(path)["status"] == status)
-
-
-def ids(site, kind):
-    return sorted(id for type, id in bodies(site.client) if kind in type.split("_"))
 
 
 @pytest.mark.parametrize("arrives", [True, False], ids=["made", "not made"])
@@ -217,129 +121,6 @@ def test_a_routers_gateway_is_set_only_once_its_create_has_had_time(site, proxy,
     recorded = site.attributes("openstack_networking_router_v2.it")
     assert (recorded["id"], len(recorded["external_fixed_ip"])) == (id, 1)
     site.assert_no_changes()
-
-
-@pytest.mark.parametrize("following", ["apply", "destroy"])
-def test_a_request_that_outlasts_the_wait_leaves_no_twin(site, proxy, following):
-    proxy.intercept("POST", "/servers", Reply(504))
-    site.write(SERVER).apply()
-    server, volumes = ids(site, "instance"), ids(site, "volume")
-    twin = deliver(site, proxy.seen("POST", "/servers")[0])
-    assert twin in site.run(following, "-auto-approve").text
-    assert (ids(site, "instance"), ids(site, "volume")) == (server if following == "apply" else [], volumes)
-
-
-@pytest.mark.parametrize("following", ["apply", "destroy"])
-def test_a_request_that_outlasts_the_next_run_leaves_no_twin(site, proxy, following):
-    request = kill_at(site.write(SERVER), proxy, "/servers", arrives=False)
-    site.apply()
-    server, volumes = ids(site, "instance"), ids(site, "volume")
-    twin = deliver(site, request)
-    assert twin in site.run(following, "-auto-approve").text
-    assert (ids(site, "instance"), ids(site, "volume")) == (server if following == "apply" else [], volumes)
-
-
-@pytest.mark.parametrize("ending", MARKED)
-def test_a_request_that_arrives_between_plan_and_apply_leaves_no_twin(site, proxy, ending):
-    request = kill_at(without_server_group(site), proxy, ending, "-parallelism=1", arrives=False)
-    site.run("plan", "-out=plan")
-    deliver(site, request)
-    site.run("apply", "plan")
-    assert_same(site.client, site)
-    site.assert_no_changes()
-
-
-def test_a_replacement_that_arrives_late_leaves_no_twin(site, proxy):
-    site.write(NETWORK % FIRST).apply()
-    request = kill_at(site, proxy, "/networks", f"-replace={ADDRESS}", arrives=False)
-    site.apply(f"-replace={ADDRESS}")
-    deliver(site, request)
-    site.apply()
-    assert ids(site, "network") == [site.attributes(ADDRESS)["id"]]
-
-
-@pytest.mark.parametrize("crash", [True, False], ids=["crash", "lost reply"])
-def test_a_late_server_deletes_no_volume_that_the_configuration_has_let_go_of(site, proxy, crash):
-    site.write(DISKS).apply()
-    volumes = ids(site, "volume")
-    site.write(DISKS + BORROWER % (0, "false"))
-    if crash:
-        kill_at(site, proxy, "/servers", arrives=False)
-    else:
-        proxy.intercept("POST", "/servers", Reply(504))
-        site.apply()
-    site.write(DISKS + BORROWER % (1, "false")).apply()
-    deliver(site, proxy.seen("POST", "/servers")[0])
-    site.apply()
-    assert ids(site, "volume") == volumes
-
-
-@pytest.mark.parametrize(("deletes", "next_disk"), [("false", 1), ("true", 0), ("true", 1)])
-def test_a_late_server_deletes_no_volume_that_was_detached_by_hand(site, proxy, deletes, next_disk):
-    site.write(DISKS).apply()
-    volumes, disk = ids(site, "volume"), site.attributes("openstack_blockstorage_volume_v3.disk[0]")["id"]
-    proxy.intercept("POST", "/servers", Reply(504))
-    site.write(DISKS + BORROWER % (0, deletes)).apply()
-    (server,) = ids(site, "instance")
-    site.client.call("DELETE", f"compute/servers/{server}/os-volume_attachments/{disk}")
-    await_status(site, f"block-storage/volumes/{disk}", "available")
-    twin = deliver(site, proxy.seen("POST", "/servers")[0])
-    site.write(DISKS + BORROWER % (next_disk, deletes)).apply()
-    assert twin not in ids(site, "instance")
-    assert ids(site, "volume") == volumes
-
-
-def test_a_late_server_deletes_no_volume_that_was_attached_to_it_by_hand(site, proxy):
-    proxy.intercept("POST", "/servers", Reply(504))
-    site.write(SERVER).apply()
-    disk = site.client.call("POST", "block-storage/volumes", {"volume": {"size": 1}})["id"]
-    before = ids(site, "instance"), ids(site, "volume")
-    twin = f"compute/servers/{deliver(site, proxy.seen('POST', '/servers')[0])}"
-    await_status(site, twin, "ACTIVE")
-    await_status(site, f"block-storage/volumes/{disk}", "available")
-    site.client.call("POST", f"{twin}/os-volume_attachments", {"volumeAttachment": {"volumeId": disk}})
-    await_status(site, f"block-storage/volumes/{disk}", "in-use")
-    site.apply()
-    assert (ids(site, "instance"), ids(site, "volume")) == before
-
-
-@pytest.mark.parametrize("words", [[], [f"-target={ADDRESS}"]], ids=["all", "targeted"])
-def test_a_late_object_that_was_imported_stays(site, proxy, words):
-    proxy.intercept("POST", "/networks", Reply(504))
-    site.write(NETWORK % "").apply()
-    twin = deliver(site, proxy.seen("POST", "/networks")[0])
-    site.write(NETWORK % "" + 'resource "openstack_networking_network_v2" "late" {}')
-    site.run("import", "openstack_networking_network_v2.late", twin)
-    site.apply(*words)
-    assert twin in ids(site, "network")
-    assert ADDRESS not in site.actions()
-
-
-def test_a_late_server_that_took_the_volume_is_taken_over(site, proxy):
-    site.write(DISKS).apply()
-    volumes = ids(site, "volume")
-    request = kill_at(site.write(DISKS + BORROWER % (0, "true")), proxy, "/servers", arrives=False)
-    site.run("plan", "-out=plan")
-    late = deliver(site, request)
-    site.run("apply", "plan")
-    assert (ids(site, "instance"), ids(site, "volume")) == ([late], volumes)
-    site.assert_no_changes()
-
-
-def test_a_refusal_after_a_crash_is_reported_at_once(site, proxy):
-    kill_at(site.write(NETWORK % ""), proxy, "/networks", arrives=False)
-    proxy.intercept("POST", "/networks", Reply(403))
-    site.apply(code=1)
-    assert site.instances() == {}
-
-
-def test_a_request_is_still_looked_for_when_the_next_run_fails_too(site, proxy):
-    request = kill_at(site.write(NETWORK % ""), proxy, "/networks", arrives=False)
-    proxy.intercept("POST", "/networks", *[Reply(500)] * 3)
-    site.apply(code=1)
-    late = deliver(site, request)
-    site.apply()
-    assert ids(site, "network") == [late] == [site.attributes(ADDRESS)["id"]]
 
 
 def test_a_cloud_that_stays_away_is_asked_again_by_the_next_run(site, proxy):

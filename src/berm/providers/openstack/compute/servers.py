@@ -122,7 +122,7 @@ class Server(RestResource):
         made = [id for id, device in located if id and device["source_type"] != "volume"]
         for volume in volumes:
             if volume["id"] not in made and volume.get("delete_on_termination") is not False:
-                await set_deletion(op, volume["id"], False)
+                await _spare(op, volume["id"])
         await self.delete(op)
         for id in made:
             await wait_until_detached(op, id, [op["id"]])
@@ -178,3 +178,13 @@ class Server(RestResource):
         await release_ports(op)
         await unless_missing(actions.act(op, "forceDelete") if op["force_delete"] else servers.delete(id))
         await op.deadline.until(lambda: servers.fetch(id, op["name"]), actions.undeleted)
+
+
+async def _spare(op: Op, volume: str) -> None:
+    try:
+        await set_deletion(op, volume, False)
+    except CallError as problem:
+        raise CallError(
+            f"The surplus server {op['id']} would delete the volume {volume} with it, and berm cannot turn that off. "
+            f"Detach or copy the volume, delete that server, and run berm again.\n\n{problem.detail}"
+        ) from None
