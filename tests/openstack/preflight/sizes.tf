@@ -24,5 +24,5 @@ resource "openstack_blockstorage_volume_v3" "it" {
 
 resource "openstack_blockstorage_volume_v3" "by_name" {
   image_id = data.openstack_images_image_v2.hungry.name
-  size     = 499 # ! needs 500 GB
+  size     = 1 # ! needs 500 GB
 }
