@@ -97,9 +97,11 @@ def stored(kind, size, files):
 
 @contextmanager
 def moto():
-    with _server("moto") as port:
+    """With an empty schema cache, so that the figures do not depend on what the machine ran before."""
+    with _server("moto") as port, tempfile.TemporaryDirectory() as cache:
         # The variable overrides the endpoint of every service.
-        yield Setting({"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"})
+        cloud = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
+        yield Setting(cloud | {"XDG_CACHE_HOME": cache})
 
 
 def aws(resources, steps):
