@@ -28,6 +28,46 @@ def test_a_plan_takes_few_requests_however_many_servers(watched, proxy, servers)
     assert len(proxy.requests) <= 15, [request.url for request in proxy.requests]
 
 
+def test_searches_for_the_ports_of_servers_share_a_list(watched, proxy):
+    project = watched("""
+        resource "openstack_networking_network_v2" "it" { count = 2 }
+        resource "openstack_networking_subnet_v2" "it" {
+          count      = 2
+          network_id = openstack_networking_network_v2.it[count.index].id
+          cidr       = "10.62.${count.index}.0/24"
+        }
+        resource "openstack_compute_instance_v2" "it" {
+          count       = 30
+          name        = var.prefix
+          image_name  = var.image
+          flavor_name = var.flavor
+          network { uuid = openstack_networking_subnet_v2.it[0].network_id }
+          network { uuid = openstack_networking_subnet_v2.it[1].network_id }
+        }
+        data "openstack_networking_port_v2" "by_network" {
+          count      = 30
+          device_id  = openstack_compute_instance_v2.it[count.index].id
+          network_id = openstack_networking_network_v2.it[1].id
+        }
+        data "openstack_networking_port_v2" "by_mac" {
+          count       = 30
+          device_id   = openstack_compute_instance_v2.it[count.index].id
+          mac_address = upper(openstack_compute_instance_v2.it[count.index].network[0].mac)
+        }
+        output "found" {
+          value = [data.openstack_networking_port_v2.by_mac[*].all_fixed_ips[0],
+                   data.openstack_networking_port_v2.by_network[*].all_fixed_ips[0]]
+        }
+        output "held" { value = [for nic in [0, 1] : openstack_compute_instance_v2.it[*].network[nic].fixed_ip_v4] }
+    """)
+    project.apply()
+    outputs = project.state()["outputs"]
+    assert outputs["found"]["value"] == outputs["held"]["value"]
+    proxy.requests.clear()
+    project.assert_no_changes()
+    assert len(proxy.requests) <= 15, [request.url for request in proxy.requests]
+
+
 def test_a_small_stack_does_not_list_a_large_project(start, tmp_path):
     with Sandbox(tmp_path / "cloud", page_size=25) as cloud:
         crowd = start(VOLUMES.replace("count = 2", "count = 120"), cloud.environment())

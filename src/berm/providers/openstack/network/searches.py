@@ -103,6 +103,12 @@ class PortSearch(_PortFilter):
         "extra_dhcp_option": structs.replace(_computed(Port.fields["extra_dhcp_option"]), kind="list"),
     }
 
+    async def listing(self, op: Op) -> list[Data]:
+        """Stacks have one such search for each server, so they share a list. `matches` applies the other filters."""
+        if op["device_id"] and self.query(op).keys() <= {"device_id", "network_id", "mac_address"}:
+            return await op.api[PORTS].having("device_id", op["device_id"])
+        return await super().listing(op)
+
     async def observe(self, op: Op, body: Data) -> None:
         await super().observe(op, without_own_mac(body, []))
 
